@@ -1,0 +1,75 @@
+"""Sets up .venv with all that a task needs, then runs the task. It needs only Python, pip and git.
+
+python scripts/run.py demo   edit a file, commit it, write a note and read a web page, over one connection
+python scripts/run.py test   lint, check types and import layers, and run the tests; further words go to pytest
+python scripts/run.py lock   write requirements.lock again from pyproject.toml; further words go to uv
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent.parent
+VENV = PROJECT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+
+# Each program, with the Debian package that provides it.
+PRODUCT_PROGRAMS = {"chromium": "chromium"}
+TEST_PROGRAMS = {"git-lfs": "git-lfs", "ssh-keygen": "openssh-client"}
+
+
+def run(program: str, *arguments: str) -> None:
+    print("+", program, *arguments, flush=True)
+    if status := subprocess.call([shutil.which(program, path=BIN) or program, *arguments], cwd=PROJECT):
+        sys.exit(status)
+
+
+def install_packages() -> None:
+    wanted = hashlib.sha256(b"".join((PROJECT / name).read_bytes() for name in ("pyproject.toml", "requirements.lock")))
+    stamp = VENV / "installed"
+    if not stamp.exists() or stamp.read_text() != wanted.hexdigest():
+        if not BIN.exists():
+            run(sys.executable, "-m", "venv", str(VENV))
+        run("python", "-m", "pip", "install", "--quiet", "--requirement", "requirements.lock", "--editable", ".")
+        stamp.write_text(wanted.hexdigest())
+
+
+def install_programs(debian_packages: dict[str, str]) -> None:
+    """As root on Debian. Anywhere else the browser pack fetches a Chromium of its own if it finds none."""
+    missing = [package for program, package in debian_packages.items() if not shutil.which(program)]
+    if missing and shutil.which("apt-get") and os.geteuid() == 0:
+        run("apt-get", "update", "-qq")
+        run("apt-get", "install", "-qq", "--yes", *missing)
+
+
+def demo() -> None:
+    install_packages()
+    install_programs(PRODUCT_PROGRAMS)
+    run("python", "examples/main_job.py")
+
+
+def test(*pytest_arguments: str) -> None:
+    install_packages()
+    install_programs(PRODUCT_PROGRAMS | TEST_PROGRAMS)
+    run("ruff", "check", ".")
+    run("ruff", "format", "--check", ".")
+    run("mypy", "--strict")
+    run("lint-imports", "--no-logo")
+    run("pytest", "--numprocesses=auto", *pytest_arguments)
+
+
+def lock(*uv_arguments: str) -> None:
+    options = ["--universal", "--python-version=3.11", "--no-header", "--no-annotate", "--quiet", "--group=dev"]
+    run("uv", "pip", "compile", "pyproject.toml", "--output-file=requirements.lock", *options, *uv_arguments)
+
+
+if __name__ == "__main__":
+    tasks = {task.__name__: task for task in (demo, test, lock)}
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("packhost needs Python 3.11 or later.")
+    if len(sys.argv) < 2 or sys.argv[1] not in tasks:
+        sys.exit(__doc__)
+    tasks[sys.argv[1]](*sys.argv[2:])
