@@ -1,0 +1,20 @@
+"""Tool annotations, so that a tool states its effect once: `@server.tool(annotations=READS)`."""
+
+from mcp.types import ToolAnnotations
+
+__all__ = ["ADDS", "ALTERS", "ALTERS_OUTSIDE", "READS", "READS_OUTSIDE"]
+
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+"""Changes nothing."""
+
+ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+"""Makes something new, and never replaces or removes what is there."""
+
+ALTERS = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+"""May replace or remove what is there."""
+
+READS_OUTSIDE = ToolAnnotations(read_only_hint=True, open_world_hint=True)
+"""Changes nothing, and brings in content from beyond this computer."""
+
+ALTERS_OUTSIDE = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=True)
+"""May change things beyond this computer."""

@@ -1,0 +1,97 @@
+"""Finds plugins in the entry-point group `packhost`, and registers them with pluggy one at a time.
+
+pluggy's own loader imports every entry point, stops at the first broken one and skips a repeated name in silence.
+"""
+
+import importlib
+import inspect
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, get_type_hints
+
+import pluggy
+
+from packhost.errors import PackhostError, did_you_mean, explain
+from packhost.hooks import Hooks
+
+GROUP = "packhost"
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """One plugin's hook implementations."""
+
+    name: str
+    _hooks: dict[str, pluggy.HookImpl]
+
+    def implements(self, hook: str) -> bool:
+        return hook in self._hooks
+
+    def call(self, hook: str, **offered: Any) -> Any:
+        implementation = self._implementation(hook)
+        return implementation.function(*(offered[name] for name in implementation.argnames))
+
+    def annotation(self, hook: str, argument: str) -> Any:
+        return get_type_hints(self._implementation(hook).function).get(argument)
+
+    def _implementation(self, hook: str) -> pluggy.HookImpl:
+        if hook not in self._hooks:
+            raise PackhostError(f'The plugin "{self.name}" has no function {hook} marked with @packhost.hookimpl.')
+        return self._hooks[hook]
+
+
+class Plugins:
+    """The plugins installed beside this host. None is imported until it is loaded by name."""
+
+    def __init__(self) -> None:
+        self._entry_points = entry_points(group=GROUP)
+
+    def find(self, name: str) -> EntryPoint:
+        if name not in self._entry_points.names:
+            # It may have been installed since the host started.
+            importlib.invalidate_caches()
+            self._entry_points = entry_points(group=GROUP)
+        match list(self._entry_points.select(name=name)):
+            case [only]:
+                return only
+            case []:
+                installed = sorted(self._entry_points.names)
+                raise PackhostError(
+                    f'No installed package provides "{name}".{did_you_mean(name, installed)} '
+                    f"Installed: {', '.join(installed)}. Install its package into packhost's environment."
+                )
+            case rivals:
+                names = " and ".join(sorted(map(distribution_of, rivals)))
+                raise PackhostError(f'{names} both claim the name "{name}". Uninstall one of them.')
+
+    def load(self, name: str) -> Plugin:
+        entry_point = self.find(name)
+        try:
+            module = entry_point.load()
+        except (Exception, SystemExit) as error:
+            raise PackhostError(
+                f"Importing {entry_point.value} failed: {explain(error)}. "
+                f"Reinstall or upgrade {distribution_of(entry_point)}."
+            ) from error
+        return register(name, module)
+
+
+def register(name: str, plugin: object) -> Plugin:
+    """Check a plugin's hooks against their specifications."""
+    # A manager for each plugin, so that one plugin's bad hook is never laid at another's door.
+    manager = pluggy.PluginManager(GROUP)
+    manager.add_hookspecs(Hooks)
+    try:
+        manager.register(plugin, name)
+        manager.check_pending()
+    except pluggy.PluginValidationError as error:
+        raise PackhostError(f'The plugin "{name}" does not fit this host: {error}') from error
+    hooks = {hook.name: hook.get_hookimpls()[0] for hook in manager.get_hookcallers(plugin) or ()}
+    for hook, implementation in hooks.items():
+        if inspect.iscoroutinefunction(implementation.function):
+            raise PackhostError(f'The plugin "{name}" defines {hook} with "async def", but hooks are synchronous.')
+    return Plugin(name, hooks)
+
+
+def distribution_of(entry_point: EntryPoint) -> str:
+    return f"{entry_point.dist.name} {entry_point.dist.version}" if entry_point.dist else entry_point.value
