@@ -1,0 +1,97 @@
+"""A config that has been read and checked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from packhost.calls import Json
+from packhost.config.model import ConfigFile, HostConfig, PackConfig
+from packhost.config.problems import invalid, problem_at
+from packhost.config.toml import parse_toml
+from packhost.config.values import anchor_paths, expand, with_overrides
+from packhost.errors import ConfigError
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+HOST_NAMESPACE = "host"
+DEFAULT_PACKS = {"fs": {"use": "filesystem"}, "git": {}, "notes": {}, "browser": {"use": "playwright-browser"}}
+
+
+@dataclass(frozen=True)
+class PackTable:
+    """One enabled `[packs.NAME]` table. A mistake in a pack's own keys stops that pack alone."""
+
+    namespace: str
+    use: str
+    prefix: bool
+    timeout: float
+    own_keys: Json
+    file: Path | None
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start."""
+        return self.file.parent if self.file else Path.cwd()
+
+    def values(self) -> Json:
+        """The pack's own keys, with their variables expanded."""
+        values: Json = expand(self.own_keys, self.file, ("packs", self.namespace))
+        return values
+
+    def settings(self, model: type[Settings]) -> Settings:
+        extra = model.model_config.get("extra")
+        try:
+            settings = model.model_validate(self.values(), extra=None if extra == "allow" else "forbid")
+        except ValidationError as error:
+            raise invalid(error, model, self.file, ("packs", self.namespace), PackConfig.model_fields) from None
+        return anchor_paths(settings, self.folder)
+
+
+@dataclass(frozen=True)
+class Config:
+    file: Path | None
+    host: HostConfig
+    packs: dict[str, PackTable]
+    """The enabled packs, in the file's order."""
+    notice: str | None = None
+    """Why a file that was found is not the one in use."""
+
+
+def parse_config(file: Path, content: bytes) -> Config:
+    return _from_tables(file, parse_toml(file, content))
+
+
+def default_config() -> Config:
+    return _from_tables(None, {"packs": DEFAULT_PACKS})
+
+
+def _from_tables(file: Path | None, tables: Json) -> Config:
+    tables = _expand_host_keys(with_overrides(tables), file)
+    try:
+        checked = ConfigFile.model_validate(tables)
+    except ValidationError as error:
+        raise invalid(error, ConfigFile, file) from None
+    for reserved in ("", HOST_NAMESPACE):
+        if reserved in checked.packs:
+            raise ConfigError(problem_at(file, ("packs", reserved), "a pack cannot have this name. Rename the table."))
+    packs = {
+        name: PackTable(
+            name, pack.use or name, pack.prefix, pack.timeout or checked.host.timeout, pack.model_extra or {}, file
+        )
+        for name, pack in checked.packs.items()
+        if pack.enabled
+    }
+    return Config(file, checked.host, packs)
+
+
+def _expand_host_keys(tables: Json, file: Path | None) -> Json:
+    expanded = {**tables, "host": expand(tables.get("host", {}), file, ("host",))}
+    if isinstance(packs := tables.get("packs"), dict):
+        expanded["packs"] = dict(packs)
+        for name, table in packs.items():
+            if isinstance(table, dict):
+                ours = {key: table[key] for key in PackConfig.model_fields if key in table}
+                expanded["packs"][name] = table | expand(ours, file, ("packs", name))
+    return expanded

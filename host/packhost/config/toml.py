@@ -1,0 +1,36 @@
+"""Turns mcp.toml's bytes into tables, and explains what people commonly get wrong in it."""
+
+import re
+from pathlib import Path
+
+import tomli
+
+from packhost.calls import Json
+from packhost.errors import ConfigError
+
+_WINDOWS_PATH_ADVICE = (
+    "In double quotes a backslash starts an escape, so a Windows path needs single quotes "
+    r"""('C:\Users\me') or forward slashes ("C:/Users/me")."""
+)
+_QUOTED_BACKSLASH = re.compile(r'"[^"]*\\')
+# "C:\temp\new" is valid TOML, but it holds a tab and a line break where its separators were.
+_GARBLED_PATH = re.compile(r"(?:[A-Za-z]:(?:[\\/].*)?|~|\.\.?|\\[\w.-]+)[\b\t\n\f\r\x1b]\w")
+
+
+def parse_toml(file: Path, content: bytes) -> Json:
+    try:
+        text = content.decode("utf-8-sig")
+        return tomli.loads(text)
+    except UnicodeDecodeError:
+        raise ConfigError(f"{file}: this file is not in UTF-8. Save it again with that encoding.") from None
+    except RecursionError:
+        raise ConfigError(f"{file}: its values are nested too deeply.") from None
+    except tomli.TOMLDecodeError as error:
+        line = error.doc.split("\n")[error.lineno - 1]
+        advice = f" {_WINDOWS_PATH_ADVICE}" if _QUOTED_BACKSLASH.search(line) else ""
+        raise ConfigError(f"{file}: line {error.lineno} is not valid TOML: {error.msg}.{advice}") from None
+
+
+def refuse_garbled_path(value: str) -> None:
+    if _GARBLED_PATH.match(value):
+        raise ValueError(f"this path holds a control character. {_WINDOWS_PATH_ADVICE}")

@@ -1,0 +1,97 @@
+"""What a value in mcp.toml stands for: variables, `~`, relative paths and environment overrides."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_settings import EnvSettingsSource, SettingsError
+
+from packhost.calls import Json
+from packhost.config.model import ENV_PREFIX, Overrides
+from packhost.config.problems import Key, problem_at
+from packhost.config.toml import refuse_garbled_path
+from packhost.errors import ConfigError, did_you_mean
+
+T = TypeVar("T")
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}|\$\{")
+
+
+def expand(value: Any, file: Path | None, key: Key) -> Any:
+    """Replace `${VAR}`, `${VAR:-default}` and a leading `~` in every string. `$${` is a literal `${`."""
+    match value:
+        case dict():
+            return {name: expand(item, file, (*key, name)) for name, item in value.items()}
+        case list():
+            return [expand(item, file, (*key, index)) for index, item in enumerate(value)]
+        case str():
+            try:
+                refuse_garbled_path(value)
+                text = _VARIABLE.sub(_substitute, value)
+            except ValueError as error:
+                raise ConfigError(problem_at(file, key, str(error))) from None
+            # A secret may well begin with "~", so only what reads as a path counts.
+            return f"{Path.home()}{text[1:]}" if text[:2] in ("~", "~/", "~\\") else text
+        case _:
+            return value
+
+
+def _substitute(match: re.Match[str]) -> str:
+    name, default = match["name"], match["default"]
+    if match[0] == "$${":
+        return "${"
+    if name is None:
+        raise ValueError("write a variable as ${NAME} or ${NAME:-default}, and a literal ${ as $${.")
+    if default is not None:
+        return os.environ.get(name) or default
+    if name not in os.environ:
+        raise ValueError(
+            f"the environment variable {name} is not set.{did_you_mean(name, os.environ)} "
+            f"Set it where packhost starts, or give a default: ${{{name}:-value}}."
+        )
+    return os.environ[name]
+
+
+def anchor_paths(value: T, folder: Path) -> T:
+    """Make every `Path` in a settings model absolute, starting at `folder`."""
+    anchored: Any = value
+    match value:
+        case Path():
+            anchored = folder / value.expanduser()
+        case BaseModel():
+            anchored = value.model_copy()
+            # Not through `update`, which would count each default as set by the user.
+            vars(anchored).update(anchor_paths(vars(value), folder))
+        case dict():
+            anchored = {name: anchor_paths(item, folder) for name, item in value.items()}
+        case list() | set() | frozenset() | tuple() if not hasattr(value, "_fields"):
+            anchored = type(value)(anchor_paths(item, folder) for item in value)
+    return anchored  # type: ignore[no-any-return]
+
+
+class _EnvironmentSource(EnvSettingsSource):
+    def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
+        # A pack's keys have no known type yet, and a token such as "1.10" must not turn into a number.
+        return super().decode_complex_value(field_name, field, value) if value.startswith(("[", "{")) else value
+
+
+def with_overrides(tables: Json) -> Json:
+    """Apply variables such as `PACKHOST_PACKS__FS__TIMEOUT`."""
+    try:
+        return _merge(tables, _EnvironmentSource(Overrides)())
+    except SettingsError as error:
+        raise ConfigError(f"A {ENV_PREFIX} environment variable is not valid JSON: {error.__cause__}") from None
+
+
+def _merge(tables: Json, overrides: Json) -> Json:
+    merged = dict(tables)
+    # A variable's name has no case to speak of, and cannot hold a hyphen.
+    spelling = {key.lower().replace("-", "_"): key for key in tables}
+    for name, value in overrides.items():
+        key = spelling.get(name, name)
+        old = merged.get(key)
+        merged[key] = _merge(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return merged
