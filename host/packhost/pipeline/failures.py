@@ -1,0 +1,32 @@
+"""The stage that turns any exception into what the protocol prescribes, so that all else can simply raise."""
+
+import logging
+
+from mcp.shared.exceptions import MCPError
+from mcp.types import INTERNAL_ERROR, INVALID_PARAMS
+
+from packhost.calls import Call, Json, Proceed, Stage, failed_call
+from packhost.errors import NotFound, PackhostError, explain
+from packhost.hooks import hookimpl
+
+logger = logging.getLogger(__name__)
+
+
+@hookimpl
+def packhost_stage() -> Stage:
+    return report_failures
+
+
+async def report_failures(call: Call, proceed: Proceed) -> Json:
+    try:
+        return await proceed(call)
+    except MCPError:
+        raise
+    except Exception as error:
+        message = explain(error)
+        if not isinstance(error, PackhostError):
+            logger.exception('%s for the pack "%s" failed.', call.method, call.namespace)
+            message = f'The call to the pack "{call.namespace}" failed: {message}'
+        if call.tool is not None:
+            return failed_call(message)
+        raise MCPError(INVALID_PARAMS if isinstance(error, NotFound) else INTERNAL_ERROR, message) from None
