@@ -1,0 +1,5 @@
+import sys
+
+from packhost.cli import main
+
+sys.exit(main())

@@ -1,0 +1,25 @@
+"""The `packhost` command. A subcommand's module is imported only when it runs, so that `--help` is quick."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from packhost.cli.arguments import parse_arguments
+from packhost.errors import ConfigError, PackhostError, explain
+
+EXIT_FAILED = 1
+EXIT_MISUSED = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parse_arguments(argv)
+    try:
+        status: int = importlib.import_module(f"packhost.cli.commands.{options.command}").run(options)
+    except BrokenPipeError:
+        return EXIT_FAILED
+    except (PackhostError, OSError) as error:
+        print(f"packhost: {explain(error)}", file=sys.stderr)
+        return EXIT_MISUSED if isinstance(error, ConfigError) else EXIT_FAILED
+    except KeyboardInterrupt:
+        return 130
+    return status

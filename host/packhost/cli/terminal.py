@@ -1,0 +1,65 @@
+"""What the commands that run a host share: its set-up, and the way they print."""
+
+import json
+import logging
+import os
+import textwrap
+from argparse import Namespace
+from collections.abc import Awaitable, Callable, Sequence
+
+from packhost.config import load_config
+from packhost.host import Host, open_host
+from packhost.logs import log_to_stderr
+from packhost.processes import claim_stdio, run_to_exit
+from packhost.wire import mend_unicode
+
+logger = logging.getLogger(__name__)
+
+
+class Terminal:
+    """The real standard streams, which packs cannot reach."""
+
+    def __init__(self) -> None:
+        self.stdio = claim_stdio()
+
+    def read(self) -> bytes:
+        with os.fdopen(self.stdio.input, "rb", closefd=False) as stream:
+            return stream.read()
+
+    def write(self, text: str) -> None:
+        with os.fdopen(self.stdio.output, "wb", closefd=False) as stream:
+            stream.write(mend_unicode(text).encode())
+
+    def print(self, text: str = "") -> None:
+        self.write(text if text.endswith("\n") else f"{text}\n")
+
+    def print_json(self, value: object) -> None:
+        self.print(json.dumps(value, indent=2, ensure_ascii=False))
+
+    def print_table(self, heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        """At a terminal, the last column is cut to fit."""
+        table = [heading, *rows]
+        widths = [max(len(row[column]) for row in table) + 2 for column in range(len(heading) - 1)]
+        if os.isatty(self.stdio.output):
+            room = os.get_terminal_size(self.stdio.output).columns - sum(widths)
+            table = [(*cells, textwrap.shorten(last, max(room, 30), placeholder="…")) for *cells, last in table]
+        self.print("\n".join("".join(map(str.ljust, row, [*widths, 0])).rstrip() for row in table))
+
+
+def run_with_host(
+    options: Namespace, command: Callable[[Host, Terminal], Awaitable[int]], *, quiet: bool = False
+) -> int:
+    """`quiet` is for a command that reports the host's problems itself."""
+    terminal = Terminal()
+    config = load_config(options.config)
+    log_to_stderr(config.host.log_level)
+    if quiet and config.host.log_level != "debug":
+        logging.getLogger("packhost").setLevel(logging.CRITICAL)
+    if config.notice:
+        logger.warning("%s", config.notice)
+
+    async def main() -> int:
+        async with open_host(config) as host:
+            return await command(host, terminal)
+
+    return run_to_exit(main())

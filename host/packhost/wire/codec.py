@@ -1,0 +1,93 @@
+"""One message to and from JSON. Broken Unicode becomes U+FFFD in both directions."""
+
+import json
+import re
+from typing import Any
+
+import pydantic_core
+from mcp.types import (
+    INVALID_REQUEST,
+    PARSE_ERROR,
+    ErrorData,
+    JSONRPCError,
+    JSONRPCMessage,
+    JSONRPCNotification,
+    JSONRPCRequest,
+    JSONRPCResponse,
+    RequestId,
+)
+from pydantic import ValidationError
+
+MAX_MESSAGE_BYTES = 64 * 1024 * 1024
+MAX_DEPTH = 200  # pydantic's parser stops here
+EDGE_BYTES = 1024
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ID = rb'"id"\s*:\s*(-?\d{1,18}|"[ !#-\[\]-~]*")\s*'
+_SIMPLE_MEMBER = rb'\s*"\w+"\s*:\s*"[^"\\]*"\s*'
+_LEADING_ID = re.compile(rb"\s*\{(?:%b,)*\s*%b[,}]" % (_SIMPLE_MEMBER, _ID))
+_TRAILING_ID = re.compile(rb",\s*%b(?:,%b)*\}\s*\Z" % (_ID, _SIMPLE_MEMBER))
+
+
+class Malformed(Exception):
+    """Bytes that are not a message. Whoever waits on `id` should be told, or they will wait for ever."""
+
+    def __init__(self, code: int, reason: str, data: bytes) -> None:
+        super().__init__(reason)
+        self.code = code
+        self.start, end = data[:EDGE_BYTES], data[-EDGE_BYTES:]
+        # It cannot be parsed, but every SDK writes the id before or after the payload.
+        found = _LEADING_ID.match(self.start) or _TRAILING_ID.search(end)
+        self.id: RequestId | None = None
+        if found:
+            self.id = found[1][1:-1].decode() if found[1].startswith(b'"') else int(found[1])
+
+    def as_reply(self) -> JSONRPCError:
+        return JSONRPCError(jsonrpc="2.0", id=self.id, error=ErrorData(code=self.code, message=str(self)))
+
+
+def decode(data: bytes) -> JSONRPCMessage:
+    try:
+        value = _parse(data)
+    except RecursionError:
+        raise Malformed(PARSE_ERROR, f"The message is nested more than {MAX_DEPTH} levels deep.", data) from None
+    except ValueError as error:
+        raise Malformed(PARSE_ERROR, f"The message is not JSON: {error}", data) from None
+    try:
+        match value:
+            case {"method": _, "id": id} if id is not None:
+                return JSONRPCRequest.model_validate(value)
+            case {"method": _}:
+                return JSONRPCNotification.model_validate(value)
+            case {"error": error} if error is not None:
+                return JSONRPCError.model_validate(value)
+            case _:
+                return JSONRPCResponse.model_validate(value)
+    except ValidationError:
+        raise Malformed(INVALID_REQUEST, "The message is not a single JSON-RPC 2.0 object.", data) from None
+
+
+def _parse(data: bytes) -> Any:
+    try:
+        return pydantic_core.from_json(data)
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise RecursionError from None
+    # The standard parser is slower, but it lets a lone surrogate through to be mended.
+    mended = _dumps(json.loads(data.decode("utf-8-sig", errors="replace")))
+    return pydantic_core.from_json(mended)
+
+
+def encode(message: JSONRPCMessage) -> bytes:
+    try:
+        return message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True)
+    except pydantic_core.PydanticSerializationError:
+        return _dumps(message.model_dump(by_alias=True, exclude_unset=True))
+
+
+def mend_unicode(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def _dumps(value: Any) -> bytes:
+    return mend_unicode(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
