@@ -1,0 +1,127 @@
+"""Finds the repository that a call means, and makes sure that it is the user's own and lies within the roots."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from packhost import NotFound, PackhostError
+from packhost.files import Roots
+from packhost_git.program import Git
+from packhost_git.replies import some
+from packhost_git.repository import Repository, words_of
+
+SEARCH_DEPTH = 3
+MAX_FOLDERS_SEARCHED = 2_000
+
+_locks: dict[Path, threading.Lock] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    git_folder: Path
+    common_folder: Path
+    """What linked worktrees share; elsewhere it is the git folder."""
+
+    def stamp(self, top: Path) -> list[tuple[int, int] | None]:
+        """Changes whenever one of the files that decide the layout does."""
+        deciders = [top / ".git", self.common_folder / "config"]
+        deciders += [self.git_folder / name for name in ("HEAD", "commondir", "gitdir", "config.worktree")]
+        return [_stamp(path) for path in deciders]
+
+
+class Repositories:
+    def __init__(self, roots: Roots) -> None:
+        self.roots = roots
+        self.git = Git()
+        # Asking git for the layout each time would double the cost of a call.
+        self._verified: dict[Path, tuple[_Layout, object]] = {}
+
+    def open(self, repo: str | None) -> Repository:
+        folder = self.roots.resolve(repo) if repo else self._only_one()
+        if not folder.is_dir():
+            raise NotFound(f"{folder} is not a folder. Set repo to a folder in a repository.")
+        top = _top_above(folder)
+        if top is None:
+            raise NotFound(f"{folder} is not in a git work tree. Choose another repo, or make one with init.")
+        if not self._in_roots(top):
+            raise PackhostError(
+                f"{folder} is part of the repository {top}, which is outside the roots. Add it to them."
+            )
+        layout, stamp = self._verified.get(top, (None, None))
+        if layout is None or layout.stamp(top) != stamp:
+            layout = self._verify(top)
+            self._verified[top] = layout, layout.stamp(top)
+        lock = _locks.setdefault(layout.common_folder, threading.Lock())
+        return Repository(self.git, self.roots, top, folder, layout.git_folder, lock)
+
+    def _only_one(self) -> Path:
+        self.roots.resolve(".")  # Explains a lack of roots.
+        found = sorted({folder for root in self.roots.folders for folder in _repositories_at(root)})
+        if not found:
+            roots = some([str(root) for root in self.roots.folders])
+            raise NotFound(f"No repository was found in {roots}. Set repo to one, or make one with init.")
+        if len(found) > 1:
+            raise PackhostError(f"There are several repositories. Set repo to one of: {some(list(map(str, found)))}")
+        return found[0]
+
+    def _verify(self, top: Path) -> _Layout:
+        outcome = self.git.run(top, ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"])
+        if not outcome.ok:
+            raise PackhostError(f"{top} is not a usable repository. {words_of(outcome)}")
+        work_tree, *folders = ((top / os.fsdecode(line)).resolve() for line in outcome.output.splitlines())
+        layout = _Layout(*folders)
+        if work_tree != top or layout.git_folder == top:
+            raise PackhostError(f"{top / '.git'} is damaged, or belongs to another work tree than {top}.")
+        if not (all(map(self._in_roots, folders)) or self._names_as_its_own(layout.git_folder, top)):
+            raise PackhostError(f"{top / '.git'} leads to {layout.common_folder}, which is outside the roots.")
+        return layout
+
+    def _names_as_its_own(self, git_folder: Path, top: Path) -> bool:
+        """Whether this is a linked worktree or a submodule: the git folders of those point back at them."""
+        with suppress(FileNotFoundError):
+            return (git_folder / os.fsdecode((git_folder / "gitdir").read_bytes().strip())).resolve() == top / ".git"
+        work_tree = self.git.run(top, ["config", "--local", "core.worktree"]).output.strip()
+        return bool(work_tree) and (git_folder / os.fsdecode(work_tree)).resolve() == top
+
+    def _in_roots(self, real: Path) -> bool:
+        return any(real.is_relative_to(root) for root in self.roots.folders)
+
+
+def _top_above(folder: Path) -> Path | None:
+    """Unlike git's own search, this never stops at a folder that merely holds HEAD, objects, refs and a config."""
+    return next(filter(_is_top, [folder, *folder.parents]), None)
+
+
+def _is_top(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git")
+
+
+def _repositories_at(root: Path) -> list[Path]:
+    """The outermost ones in a root or, failing those, the root itself if it is part of one."""
+    found: list[Path] = []
+    level, allowance = [root], MAX_FOLDERS_SEARCHED
+    for depth in range(SEARCH_DEPTH + 1):
+        tops = set(filter(_is_top, level))
+        found += tops
+        parents = [folder for folder in level if folder not in tops][:allowance] if depth < SEARCH_DEPTH else []
+        allowance -= len(parents)
+        level = [child for parent in parents for child in _subfolders(parent)]
+    return found or ([root] if _top_above(root) else [])
+
+
+def _subfolders(folder: Path) -> Iterator[Path]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                yield Path(entry)
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, 0 if path.is_dir() else status.st_mtime_ns

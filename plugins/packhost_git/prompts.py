@@ -1,0 +1,35 @@
+"""Prompts that come with the changes that they are about."""
+
+from mcp.server.mcpserver import MCPServer
+
+from packhost import PackhostError
+from packhost_git.discovery import Repositories
+from packhost_git.replies import clip
+from packhost_git.tools.changes import NO_DIFFERENCES, diff
+
+
+def add_prompts(server: MCPServer[None], repositories: Repositories) -> None:
+    @server.prompt()
+    def commit_message(repo: str | None = None) -> str:
+        """Draft a message for what is staged."""
+        repository = repositories.open(repo)
+        changes = diff(repository, staged=True)
+        if changes.startswith(NO_DIFFERENCES):
+            raise PackhostError("Nothing is staged. Stage the changes to describe first.")
+        subjects = repository.ask("log", "--max-count=10", "--no-merges", "--no-show-signature", "--format=%s")
+        return (
+            "Write a commit message for the staged changes below: a short subject in the style of the recent ones, "
+            "then a body that says why, if that is not plain. If the changes are unrelated, propose a split.\n\n"
+            f"Recent subjects:\n{clip(subjects) or '(none)'}\n\nStaged changes:\n{changes}"
+        )
+
+    @server.prompt()
+    def review(revision: str = "HEAD", repo: str | None = None) -> str:
+        """Review uncommitted work, or a range like main...HEAD."""
+        changes = diff(repositories.open(repo), revision=revision)
+        if changes.startswith(NO_DIFFERENCES):
+            raise PackhostError(f"There is nothing to review against {revision}. Try a range, like main...HEAD.")
+        return (
+            f"Review these changes (diff with revision={revision}). Look for bugs, lost data, leaked secrets and "
+            f"missing tests. Give the file and line of each finding, the gravest first.\n\n{changes}"
+        )

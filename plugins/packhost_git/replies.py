@@ -1,0 +1,68 @@
+"""Keeps replies within bounds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from packhost import PackhostError
+
+PAGE_BYTES = 24_000
+MAX_PAGES = 5_000
+MAX_CLIPPED = 6_000
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    number: int
+    start: int
+    end: int
+    is_last: bool
+
+    def footer(self) -> str:
+        return "" if self.is_last else f"\n[There is more: call again with page={self.number + 1}.]"
+
+
+def bytes_needed(page: int) -> int:
+    """How much of some output is enough to find that page in it, and to tell whether another follows."""
+    if not 1 <= page <= MAX_PAGES:
+        raise PackhostError(f"page must be from 1 to {MAX_PAGES}.")
+    return page * PAGE_BYTES + 1
+
+
+def find_page(data: bytes, number: int, section: bytes = b"") -> Page:
+    """Pages end before a line that starts with `section` if they can, else after a line, else after a character."""
+    start = end = 0
+    for index in range(number):
+        if index and end == len(data):
+            raise PackhostError(f"There is no page {number}: the last is {index}.")
+        start, end = end, _end_of_page(data, end, section)
+    return Page(number, start, end, end == len(data))
+
+
+def paged(text: str, number: int) -> str:
+    bytes_needed(number)
+    data = text.encode(errors="backslashreplace")
+    page = find_page(data, number)
+    return data[page.start : page.end].decode() + page.footer()
+
+
+def clip(text: str) -> str:
+    """Keep both ends of a long report: the first says what was done, the last what went wrong."""
+    excess = len(text) - MAX_CLIPPED
+    half = MAX_CLIPPED // 2
+    return text if excess <= 0 else f"{text[:half]}\n[{excess:,} characters left out]\n{text[-half:]}"
+
+
+def some(names: Sequence[str], most: int = 20) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return clip(", ".join(names[:most]) + rest)
+
+
+def _end_of_page(data: bytes, start: int, section: bytes) -> int:
+    end = start + PAGE_BYTES
+    if end >= len(data):
+        return len(data)
+    for boundary in (b"\n" + section, b"\n"):
+        if (found := data.rfind(boundary, start, end)) >= 0:
+            return found + 1
+    starts_character = (at for at in range(end, end - 4, -1) if data[at] & 0xC0 != 0x80)
+    return next(starts_character, end)

@@ -1,0 +1,64 @@
+"""What is uncommitted in a repository, and what it is in the middle of."""
+
+import os
+from dataclasses import dataclass, field
+
+from packhost_git.repository import Repository
+
+_CONFLICTS = {
+    "UU": "both modified",
+    "AA": "both added",
+    "DD": "both deleted",
+    "AU": "added by us",
+    "UA": "added by them",
+    "DU": "deleted by us",
+    "UD": "deleted by them",
+}
+_CHANGES = {"M": "modified", "A": "new file", "D": "deleted", "R": "renamed", "C": "copied", "T": "type changed"}
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+@dataclass(slots=True)
+class Status:
+    branch: str
+    """As in `main...origin/main [ahead 1]`."""
+    conflicts: list[str] = field(default_factory=list)
+    staged: list[str] = field(default_factory=list)
+    unstaged: list[str] = field(default_factory=list)
+    untracked: list[str] = field(default_factory=list)
+
+
+def read_status(repo: Repository, *options: str) -> Status:
+    output = repo.read(*options, "status", "--porcelain", "--branch", "-z")
+    fields = iter(os.fsdecode(output).split("\0")[:-1])
+    status = Status(next(fields).removeprefix("## "))
+    for entry in fields:
+        code, name = entry[:2], entry[3:]
+        if code == "??":
+            status.untracked.append(name)
+        elif code in _CONFLICTS:
+            status.conflicts.append(f"{_CONFLICTS[code]}: {name}")
+        else:
+            for letter, changes in zip(code, (status.staged, status.unstaged), strict=True):
+                if letter != " ":
+                    origin = f"{next(fields)} -> " if letter in "RC" else ""
+                    changes.append(f"{_CHANGES[letter]}: {origin}{name}")
+    return status
+
+
+def operation_in_progress(repo: Repository) -> str | None:
+    """The git command that has stopped part of the way."""
+    for marker, operation in _OPERATIONS.items():
+        if (repo.git_folder / marker).exists():
+            return operation
+    # A series of picks, of which the one that stopped has since been committed by hand.
+    series = repo.git_folder / "sequencer" / "todo"
+    if series.exists():
+        return "revert" if series.read_bytes().startswith(b"revert") else "cherry-pick"
+    return None

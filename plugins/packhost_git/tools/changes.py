@@ -1,0 +1,58 @@
+"""What has changed: status and diff."""
+
+from packhost import PackhostError
+from packhost_git import patches
+from packhost_git.replies import paged, some
+from packhost_git.repository import Repository, commits
+from packhost_git.state import operation_in_progress, read_status
+
+NO_DIFFERENCES = "No differences"
+
+
+def status(repo: Repository, page: int = 1) -> str:
+    """Branch, conflicts and changed files."""
+    with repo.index_options() as options:
+        state = read_status(repo, *options)
+    lines = [f"Branch: {state.branch}"]
+    if repo.folder != repo.top:
+        lines.append(f"Names start at {repo.top}")
+    if operation := operation_in_progress(repo):
+        lines.append(f"A {operation} is in progress.")
+    groups = {
+        "Conflicts": state.conflicts,
+        "Staged": state.staged,
+        "Not staged": state.unstaged,
+        "Untracked": state.untracked,
+    }
+    for title, entries in groups.items():
+        if entries:
+            lines.append("\n  ".join([f"{title} ({len(entries)}):", *entries]))
+    if not any(groups.values()):
+        lines.append("Nothing to commit: the work tree is clean.")
+    return paged("\n".join(lines), page)
+
+
+def diff(
+    repo: Repository,
+    staged: bool = False,
+    revision: str | None = None,
+    paths: list[str] | None = None,
+    stat: bool = False,
+    context: int = 3,
+    page: int = 1,
+) -> str:
+    """Unstaged changes; or staged, since a revision, or in a range (A..B, A...B)."""
+    if context < 0:
+        raise PackhostError("context is a number of lines, so it cannot be negative.")
+    if staged and ".." in (revision or ""):
+        raise PackhostError("A range compares two commits, so leave out staged.")
+    subject = [*(["--cached"] if staged else []), *([commits(revision)] if revision else []), *repo.pathspecs(paths)]
+    with repo.index_options() as options:
+        command = [*options, "diff"]
+        if stat:
+            text = paged(patches.stat(repo, command, subject), page)
+        else:
+            text = patches.patch(repo, command, subject, page, context)
+    where = f" in {some(paths)}" if paths else ""
+    unseen = "" if staged or revision else " Staged and untracked files are not compared: see status."
+    return text or f"{NO_DIFFERENCES}{where}.{unseen}"

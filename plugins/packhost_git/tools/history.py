@@ -1,0 +1,92 @@
+"""What was committed: log and show."""
+
+import re
+from datetime import date
+
+from packhost import PackhostError
+from packhost_git import patches
+from packhost_git.replies import PAGE_BYTES, paged
+from packhost_git.repository import Repository, commit, commits
+
+MAX_COUNT = 1_000_000_000
+MAX_FILE_BYTES = 32_000_000
+
+_COMMIT_FORMAT = ["--format=medium", "--date=iso", "--encoding=UTF-8", "--no-show-signature", "--no-abbrev-commit"]
+# A colon inside braces belongs to the revision, as in main@{10:00}. ":2" is a stage of the index.
+_FILE_AT_REVISION = re.compile(r"(?:(?P<stage>:[0-3])|(?P<revision>(?:[^:{]|\{[^}]*\})*)):(?P<path>.*)", re.DOTALL)
+
+
+def log(
+    repo: Repository,
+    limit: int = 10,
+    revision: str | None = None,
+    paths: list[str] | None = None,
+    author: str | None = None,
+    text: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    skip: int = 0,
+) -> str:
+    """Commits of a revision or range, newest first. text searches messages."""
+    if not (0 < limit < MAX_COUNT and 0 <= skip < MAX_COUNT):
+        raise PackhostError(f"limit must be at least 1, skip at least 0, and both under {MAX_COUNT:,}.")
+    filters = {
+        "author": author,
+        "grep": text,
+        "since": since and _moment(repo, since, "00:00:00"),
+        "until": until and _moment(repo, until, "23:59:59"),
+    }
+    options = [f"--{name}={value}" for name, value in filters.items() if value]
+    options += ["--fixed-strings", "--regexp-ignore-case", f"--skip={skip}", f"--max-count={limit + 1}"]
+    subject = [commits(revision or "HEAD"), *repo.pathspecs(paths)]
+    try:
+        output = repo.read(
+            "log", "-z", "--no-color", "--no-decorate", *_COMMIT_FORMAT, *options, *subject, limit=PAGE_BYTES
+        )
+    except PackhostError:
+        if not revision and not repo.commit_id("HEAD"):
+            return "There are no commits yet."
+        raise
+    entries = output.decode(errors="replace").split("\0")
+    if len(output) == PAGE_BYTES:
+        entries[-1:] = [""] if len(entries) > 1 else [f"{entries[0]}\n[The message is cut: use show.]\n", ""]
+    elif len(entries) <= limit:
+        return "\n".join(entries) or "No commits match."
+    shown = entries[:-1]
+    return "\n".join([*shown, f"[There are more: call again with skip={skip + len(shown)}.]"])
+
+
+def show(repo: Repository, revision: str, paths: list[str] | None = None, stat: bool = False, page: int = 1) -> str:
+    """A commit with its patch, or a file as REVISION:path."""
+    if file := _FILE_AT_REVISION.fullmatch(revision):
+        if paths or stat:
+            raise PackhostError("paths and stat are for a commit. Leave them out to read a file.")
+        source = commit(file["revision"]) if file["revision"] else file["stage"] or ":0"
+        return paged(_read_file(repo, source, file["path"]), page)
+    if ".." in revision:
+        raise PackhostError("show takes one commit. For a range, use log or diff.")
+    command = ["show", "--diff-merges=first-parent", *_COMMIT_FORMAT]
+    subject = [commit(revision), *repo.pathspecs(paths)]
+    text = paged(patches.stat(repo, command, subject), page) if stat else patches.patch(repo, command, subject, page)
+    return text or "That commit changes no such files."
+
+
+def _read_file(repo: Repository, source: str, path: str) -> str:
+    # As in git, the path starts at the top unless it starts with a dot folder.
+    name = repo.name_of(path if path.startswith(("./", "../")) else str(repo.top / path))
+    data = repo.read("show", "--no-color", f"{source}:{'' if name == '.' else name}", "--", limit=MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise PackhostError(f"{name} is over {MAX_FILE_BYTES // 1_000_000} MB there, which is too big to show.")
+    return data.decode(errors="replace") or f"[{name} is empty.]"
+
+
+def _moment(repo: Repository, text: str, time_of_day: str) -> str:
+    """Left to itself, git takes a word that is no date for now, and a bare day for that day at this time."""
+    if day := re.fullmatch(r"(\d{4})-(\d\d)-(\d\d)", text):
+        try:
+            return f"{date(*map(int, day.groups()))} {time_of_day}"
+        except ValueError:
+            pass
+    elif repo.ask("-c", f"packhost.date={text}", "config", "--type=expiry-date", "packhost.date"):
+        return text
+    raise PackhostError(f'"{text[:200]}" is not a date. Write 2025-01-31, 2025-01-31T14:30 or "2 weeks ago".')
