@@ -1,0 +1,39 @@
+"""The notes pack: a folder of Markdown files, read and written by Obsidian's conventions."""
+
+from pathlib import Path
+
+from mcp.server.mcpserver import MCPServer
+from pydantic import BaseModel, ConfigDict
+
+from packhost import Mount, hookimpl
+from packhost.files import Roots
+from packhost_notes.prompts import add_prompts
+from packhost_notes.resources import VaultServer
+from packhost_notes.tools import add_tools
+from packhost_notes.vault import Vault
+
+INSTRUCTIONS = (
+    "The user's Markdown notes, an Obsidian vault. A note's id is its path without .md. Search before you add, and "
+    "link notes as [[id]]."
+)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    vault: Path | None = None
+    """The folder of notes, made on the first write. By default, `notes` in the user's data folder."""
+
+
+@hookimpl
+def packhost_server(settings: Settings, mount: Mount) -> MCPServer[None]:
+    vault = Vault(mount, settings.vault or mount.data_folder / "notes")
+    server = VaultServer(vault, INSTRUCTIONS)
+    add_tools(server, vault)
+    add_prompts(server, vault)
+    return server
+
+
+@hookimpl
+def packhost_check(settings: Settings, mount: Mount) -> list[str]:
+    return Roots(mount, [settings.vault]).problems() if settings.vault else []

@@ -1,0 +1,48 @@
+"""Keeps replies to a size that any client takes, and says how to get the rest."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from pydantic import NonNegativeInt
+
+from packhost import PackhostError
+
+MAX_CHARACTERS = 30_000
+MAX_LINES = 200
+MAX_LINE = 1500
+
+Offset = NonNegativeInt
+T = TypeVar("T")
+
+
+def page(items: Sequence[T], offset: int = 0, show: Callable[[T], str] = str) -> str:
+    """A line for each item from `offset` on, as far as there is room."""
+    _check(offset, len(items))
+    lines, room = [], MAX_CHARACTERS
+    for item in items[offset : offset + MAX_LINES]:
+        line = show(item)[:MAX_LINE]
+        if (room := room - len(line) - 1) < 0:
+            break
+        lines.append(line)
+    if (end := offset + len(lines)) < len(items):
+        lines.append(f"[{len(items) - end:,} more. Continue with offset={end}.]")
+    return "\n".join(lines)
+
+
+def portion(text: str, offset: int = 0) -> str:
+    """The text from character `offset` on, cut at the end of a line if it is too long."""
+    _check(offset, len(text))
+    end = offset + MAX_CHARACTERS
+    if end >= len(text):
+        return text[offset:]
+    end = text.rfind("\n", offset + MAX_CHARACTERS // 2, end) + 1 or end
+    return f"{text[offset:end]}\n[{len(text) - end:,} more characters. Continue with offset={end}.]"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _check(offset: int, size: int) -> None:
+    if offset and offset >= size:
+        raise PackhostError(f"The offset {offset} is past the end, which is at {size}.")

@@ -1,0 +1,84 @@
+"""Each note as a resource: listed in pages, completed, and announced when it changes."""
+
+import asyncio
+import heapq
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import quote
+
+from mcp import types
+from mcp.server.mcpserver import MCPServer
+from mcp.server.subscriptions import InMemorySubscriptionBus
+from mcp.shared.subscriptions import ResourcesListChanged, ResourceUpdated, ServerEvent
+
+from packhost_notes.listing import differences
+from packhost_notes.names import id_of, key
+from packhost_notes.vault import Vault
+
+MIME_TYPE = "text/markdown"
+PAGE = 500
+MAX_COMPLETIONS = 100
+POLL_INTERVAL = 0.2
+
+
+def uri_of(path: str) -> str:
+    return f"note:///{quote(id_of(path))}"
+
+
+class VaultServer(MCPServer[None]):
+    def __init__(self, vault: Vault, instructions: str) -> None:
+        self._vault, self._bus = vault, InMemorySubscriptionBus()
+        super().__init__("notes", instructions=instructions, lifespan=self._follow_vault, subscriptions=self._bus)
+
+        @self.resource("note:///{+id}", mime_type=MIME_TYPE)
+        def note(id: str) -> str:
+            """A note, by its id."""
+            return vault.read(vault.find(id)).content
+
+        @self.completion()  # type: ignore[no-untyped-call, untyped-decorator]
+        async def complete(_: object, argument: types.CompletionArgument, __: object) -> types.Completion | None:
+            return await asyncio.to_thread(self._complete, argument.value) if argument.name == "id" else None
+
+    async def _handle_list_resources(
+        self, ctx: Any, params: types.PaginatedRequestParams | None
+    ) -> types.ListResourcesResult:
+        return await asyncio.to_thread(self._page, (params and params.cursor) or "")
+
+    def _page(self, after: str) -> types.ListResourcesResult:
+        """The cursor is the last path given, so notes that come or go between pages shift no others."""
+        paths = heapq.nsmallest(PAGE + 1, (path for path in self._vault.listing.now().notes if path > after))
+        return types.ListResourcesResult(
+            resources=[
+                types.Resource(uri=uri_of(path), name=id_of(path), mime_type=MIME_TYPE) for path in paths[:PAGE]
+            ],
+            next_cursor=paths[PAGE - 1] if len(paths) > PAGE else None,
+        )
+
+    def _complete(self, typed: str) -> types.Completion:
+        typed = key(typed)
+        ids = [id for id in map(id_of, self._vault.listing.now().notes) if typed in key(id)]
+        best = heapq.nsmallest(MAX_COMPLETIONS, ids, key=lambda id: (f"/{typed}" not in f"/{key(id)}", id))
+        return types.Completion(values=best, total=len(ids), has_more=len(ids) > len(best))
+
+    @asynccontextmanager
+    async def _follow_vault(self, _: object) -> AsyncIterator[None]:
+        announcer = asyncio.create_task(self._announce_changes())
+        try:
+            yield
+        finally:
+            announcer.cancel()
+            await asyncio.to_thread(self._vault.close)
+
+    async def _announce_changes(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_INTERVAL)
+            for event in await asyncio.to_thread(list, self._changes()):
+                await self._bus.publish(event)
+
+    def _changes(self) -> Iterator[ServerEvent]:
+        before, after = self._vault.listing.poll()
+        if before is not after:
+            yield from (ResourceUpdated(uri_of(path)) for path in differences(before.notes, after.notes))
+            if before.notes.keys() != after.notes.keys():
+                yield ResourcesListChanged()

@@ -1,0 +1,106 @@
+"""The index file. It holds nothing that the notes do not, so on any sign of damage it is made again.
+
+Several hosts may share it. Each brings it into line with its own view of the vault before it asks anything.
+"""
+
+import logging
+import sqlite3
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from packhost_notes.listing import Snapshot, Stamp, differences
+from packhost_notes.search.records import SCHEMA, Record, replace_records
+
+logger = logging.getLogger(__name__)
+
+BATCH = 250
+PATIENCE = 30.0
+"""Seconds to wait for another host's write."""
+
+_NOT_DAMAGE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM}
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+
+
+class Index:
+    def __init__(self, file: Path, read: Callable[[str], str]) -> None:
+        self._file, self._read = file, read
+        self._lock = threading.Lock()
+        self._db: sqlite3.Connection | None = None
+        self._snapshot = Snapshot({})
+        self._stamps: dict[str, Stamp] = {}
+        """What the file held when its data version was `_version`, with this host's writes since."""
+        self._version: int | None = None
+        self._in_line_with: Snapshot | None = None
+
+    def update(self, now: Callable[[], Snapshot], progress: Progress) -> None:
+        """Index what has changed. If `progress` raises, the work so far is kept."""
+        with self._lock:
+            self._snapshot = now()
+            self._mending(lambda db: self._catch_up(db, progress))
+
+    def select(self, sql: str, *parameters: object) -> list[Any]:
+        with self._lock:
+            return self._mending(lambda db: db.execute(sql, parameters).fetchall())
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _mending(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            return work(self._db or self._connect())
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
+                raise
+            logger.warning("The index is being made again: %s", error)
+        self._disconnect()
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self._file}{suffix}").unlink(missing_ok=True)
+        db = self._connect()
+        self._catch_up(db, lambda done, total: None)
+        return work(db)
+
+    def _connect(self) -> sqlite3.Connection:
+        self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._db = db = sqlite3.connect(self._file, PATIENCE, isolation_level="IMMEDIATE", check_same_thread=False)
+        # This one statement does not wait for a lock. It fails only while another host is doing the same.
+        with suppress(sqlite3.OperationalError):
+            db.execute("PRAGMA journal_mode = WAL")
+        db.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -64000; BEGIN IMMEDIATE; {SCHEMA} COMMIT;")
+        return db
+
+    def _disconnect(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = self._version = None
+
+    def _catch_up(self, db: sqlite3.Connection, progress: Progress) -> None:
+        [version] = db.execute("PRAGMA data_version").fetchone()
+        if version != self._version:
+            rows = db.execute("SELECT path, modified, fingerprint FROM notes")
+            self._stamps, self._version = {path: Stamp(*stamp) for path, *stamp in rows}, version
+        elif self._in_line_with is self._snapshot:
+            return
+        self._in_line_with, notes = None, self._snapshot.notes
+        # Oldest first, so that row numbers follow the order in which notes were changed.
+        changed = sorted(differences(self._stamps, notes), key=lambda path: notes.get(path, ()))
+        for done in range(0, len(changed), BATCH):
+            if len(changed) > BATCH:
+                progress(done, len(changed))
+            self._index(db, changed[done : done + BATCH])
+        self._in_line_with = self._snapshot
+
+    def _index(self, db: sqlite3.Connection, paths: Sequence[str]) -> None:
+        notes = self._snapshot.notes
+        records = [Record.of(path, notes[path], self._read) for path in paths if path in notes]
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            replace_records(db, paths, records)
+        for path in paths:
+            self._stamps.pop(path, None)
+        self._stamps.update((record.path, record.stamp) for record in records)

@@ -1,0 +1,112 @@
+"""What the index holds about each note."""
+
+import sqlite3
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from posixpath import basename, dirname
+
+from packhost import PackhostError
+from packhost_notes.listing import Stamp
+from packhost_notes.names import id_of, key, lineage, name_of
+from packhost_notes.search.words import TOKENIZER, facet, fold
+from packhost_notes.syntax.markdown import Link, Note, parse
+
+FORMAT = f"1-{unicodedata.unidata_version}"
+"""Part of the file's name. Raise it with any change to the schema, the parser or `fold`."""
+
+# `search` keeps no text of its own: a row is deleted by giving it the folded columns of `texts` again.
+SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, path TEXT UNIQUE, modified, fingerprint, problem);
+CREATE TABLE IF NOT EXISTS texts (note INTEGER PRIMARY KEY, names, headings, facets, folder, body);
+CREATE TABLE IF NOT EXISTS tags (note INTEGER, key, tag, PRIMARY KEY (note, key)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS properties (note INTEGER, key, name, PRIMARY KEY (note, key)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS aliases (note INTEGER, key, PRIMARY KEY (note, key)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS links (
+    note INTEGER, start, line, name, target, is_wikilink, PRIMARY KEY (note, start)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS aliases_by_key ON aliases (key);
+CREATE INDEX IF NOT EXISTS links_by_name ON links (name);
+CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(
+    names, headings, facets, folder, body, content = '', tokenize = "{TOKENIZER}"
+);
+"""
+_SEARCH_ROW = "rowid, names, headings, facets, folder, body) VALUES (?, ?, ?, ?, ?, ?, ?)"
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    path: str
+    stamp: Stamp
+    problem: str | None
+    """Why the note could not be read. It is found by its name all the same."""
+    folded: tuple[str, ...]
+    rows: dict[str, list[tuple[object, ...]]]
+    """By table, without the note's number."""
+
+    @classmethod
+    def of(cls, path: str, stamp: Stamp, read: Callable[[str], str]) -> "Record":
+        try:
+            text, problem = read(path), None
+        except (PackhostError, OSError) as error:
+            text, problem = "", str(error)
+        note = parse(text)
+        tags = {key(tag): tag for written in note.tags for tag in lineage(written.strip("/"))}
+        texts = (
+            "\n".join([basename(id_of(path)), *note.aliases]),
+            "\n".join([*(heading.title for heading in note.headings), *note.tags]),
+            " ".join(_facets(path, note, tags)),
+            dirname(path),
+            text,
+        )
+        rows: dict[str, list[tuple[object, ...]]] = {
+            "texts": [texts],
+            "tags": [*tags.items()],
+            "properties": [*{key(name): name for name in note.front.values}.items()],
+            "aliases": [(alias,) for alias in set(map(key, note.aliases))],
+            "links": [
+                (link.start, line, name_of(link.target), link.target, link.is_wikilink)
+                for line, link in number_lines(text, note.links)
+                if link.target
+            ],
+        }
+        return cls(path, stamp, problem, tuple(map(fold, texts)), rows)
+
+
+def replace_records(db: sqlite3.Connection, paths: Sequence[str], records: Sequence[Record]) -> None:
+    """Remove all that is held about `paths`, and add `records`."""
+    old = db.execute(
+        f"SELECT texts.* FROM notes JOIN texts ON note = id WHERE path IN ({_slots(paths)}) ORDER BY id", paths
+    ).fetchall()
+    for id, *texts in old:
+        db.execute(f"INSERT INTO search (search, {_SEARCH_ROW}", ("delete", id, *map(fold, texts)))
+    for table in ("texts", "tags", "properties", "aliases", "links"):
+        db.executemany(f"DELETE FROM {table} WHERE note = ?", (row[:1] for row in old))
+    db.executemany("DELETE FROM notes WHERE id = ?", (row[:1] for row in old))
+
+    for record in records:
+        values = (record.path, *record.stamp, record.problem)
+        id = db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+        db.execute(f"INSERT INTO search (search, {_SEARCH_ROW}", (None, id, *record.folded))
+        for table, rows in record.rows.items():
+            if rows:
+                db.executemany(f"INSERT INTO {table} VALUES ({id}, {_slots(rows[0])})", rows)
+
+
+def number_lines(text: str, links: Iterable[Link]) -> Iterator[tuple[int, Link]]:
+    line, position = 1, 0
+    for link in links:
+        line, position = line + text.count("\n", position, link.start), link.start
+        yield line, link
+
+
+def _facets(path: str, note: Note, tags: Iterable[str]) -> Iterator[str]:
+    yield from (facet("folder", folder) for folder in lineage(dirname(path)))
+    yield from (facet("tag", tag) for tag in tags)
+    for name in note.front.values:
+        yield facet("property", name)
+        yield from (facet("property", name, item) for item in note.front.items(name))
+
+
+def _slots(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))

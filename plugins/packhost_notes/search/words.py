@@ -1,0 +1,36 @@
+"""Prepares text for SQLite's tokenizer, the same way for notes and for queries."""
+
+import hashlib
+import re
+import unicodedata
+
+from packhost_notes.names import key
+
+TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* Co M*'"
+
+# Thai and Lao, Burmese, Khmer, Chinese and Japanese put no spaces between words; Korean joins particles to them.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af]+"
+)
+# Latin, Greek and Cyrillic accents, Hebrew and Arabic vowel marks, soft hyphens and the selectors that follow emoji.
+_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u00ad\ufe00-\ufe0f]+")
+_PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+
+
+def fold(text: str) -> str:
+    """Lower case with no accents, and with the same lines.
+
+    Each character of an unspaced script becomes a word. A word of any length is then a phrase of its characters.
+    """
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFKD", text.replace("™", " ")).casefold()
+    text = unicodedata.normalize("NFC", _MARKS.sub("", text))
+    for letter, plain in _PLAIN_LETTERS.items():
+        text = text.replace(letter, plain)
+    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
+
+
+def facet(kind: str, *names: str) -> str:
+    """A word that stands for a tag, a folder or a property, so that filtering by one is part of the match."""
+    return hashlib.blake2b(key("\0".join((kind, *names))).encode(errors="replace"), digest_size=8).hexdigest() + "0"

@@ -1,0 +1,1 @@
+"""What a note's text means in Obsidian. Nothing here touches a file."""

@@ -1,0 +1,112 @@
+"""Front matter, read from YAML's events so that each value keeps its spelling and its place in the text."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import yaml
+
+from packhost import Json, PackhostError
+
+_BLOCK = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
+
+
+@dataclass(frozen=True, slots=True)
+class FrontMatter:
+    """All positions are in the note's text, and are 0 when it has no front matter."""
+
+    start: int = 0
+    end: int = 0
+    """The YAML lies from `start` to here."""
+    body_start: int = 0
+    values: Json = field(default_factory=dict)
+    spans: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Each property, from the start of its name to the end of its value."""
+    problem: str | None = None
+    """Why the YAML cannot be read. There are no values then."""
+
+    def checked(self) -> Self:
+        if self.problem:
+            raise PackhostError(f"The note's front matter is not valid YAML: {self.problem}. Mend it with edit.")
+        return self
+
+    def items(self, name: str) -> list[str]:
+        """A property as a list of texts, whether it holds one value or many."""
+        value = self.values.get(name)
+        return [spell(item) for item in (value if isinstance(value, list) else [value]) if item is not None]
+
+
+def spell(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def read_front_matter(text: str) -> FrontMatter:
+    if not (block := _BLOCK.match(text)):
+        return FrontMatter()
+    start, end = block.span(1)
+    try:
+        values, spans = _read_properties(yaml.parse(block[1], yaml.CBaseLoader), start)
+    except yaml.MarkedYAMLError as error:
+        where = f" on line {error.problem_mark.line + 2}" if error.problem_mark else ""
+        problem = f"{error.problem}{where}"
+    except yaml.YAMLError as error:
+        problem = str(error).partition("\n")[0]
+    except RecursionError:
+        problem = "it is nested too deeply"
+    else:
+        return FrontMatter(start, end, block.end(), values, spans)
+    return FrontMatter(start, end, block.end(), problem=problem)
+
+
+def _read_properties(events: Iterator[Any], offset: int) -> tuple[Json, dict[str, tuple[int, int]]]:
+    values: Json = {}
+    spans = {}
+    next(events)  # The stream's start.
+    if isinstance(next(events), yaml.StreamEndEvent):
+        return {}, {}
+    if not isinstance(next(events), yaml.MappingStartEvent):
+        raise yaml.YAMLError("it is not made of `name: value` lines")
+    while isinstance(name := next(events), yaml.ScalarEvent):
+        if name.value in values:
+            raise yaml.YAMLError(f'"{name.value}" is there twice')
+        values[name.value], end = _read_value(next(events), events)
+        spans[name.value] = (offset + _position(name.start_mark), offset + end)
+    if [type(event) for event in events] != [yaml.DocumentEndEvent, yaml.StreamEndEvent]:
+        raise yaml.YAMLError("it is not made of `name: value` lines")
+    return values, spans
+
+
+def _read_value(first: Any, events: Iterator[Any]) -> tuple[Any, int]:
+    """A value and where it ends. An alias is left as written, since expanding aliases can take any amount of memory."""
+    end = _position(first.end_mark)
+    if isinstance(first, yaml.AliasEvent):
+        return f"*{first.anchor}", end
+    if isinstance(first, yaml.ScalarEvent):
+        return (first.value if first.style else _read_plain(first.value)), end
+    items = []
+    while not isinstance(event := next(events), yaml.CollectionEndEvent):
+        item, end = _read_value(event, events)
+        items.append(item)
+    if first.flow_style:
+        end = _position(event.end_mark)
+    if isinstance(first, yaml.MappingStartEvent):
+        return dict(zip(map(spell, items[::2]), items[1::2], strict=True)), end
+    return items, end
+
+
+def _read_plain(text: str) -> Any:
+    """A number only if nothing is lost by it, so `01234` and `1.10` stay as they were typed."""
+    if text.lower() in _CONSTANTS:
+        return _CONSTANTS[text.lower()]
+    with suppress(ValueError):
+        if text[-1].isdigit() and json.dumps(number := json.loads(text)) == text:
+            return number
+    return text
+
+
+def _position(mark: Any) -> int:
+    return int(mark.index)

@@ -1,0 +1,152 @@
+"""A note's links, tags and headings. The parser decides what is prose, so code and maths hold none of them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote
+
+import pyromark
+from pyromark import Options
+
+from packhost_notes.syntax.frontmatter import FrontMatter, read_front_matter
+
+_OPTIONS = Options.ENABLE_WIKILINKS | Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_MATH
+_ASCII_PUNCTUATION, _OTHER_PUNCTUATION = r"!-,.:-@\[-^`{-~", "\u2000-\u200b\u2010-\u206f、。〈-】！-／：-？"
+_TAG = re.compile(rf"(?<![^\s*_~=>|])#([^\s{_ASCII_PUNCTUATION}{_OTHER_PUNCTUATION}]+)")
+_WIKILINK_TARGET = re.compile(r"!?\[\[\s*+([^#|]*?)(?<!\s)\s*+(?:#|\\?\||\]\])")
+_DESTINATION = re.compile(r"[\s>]*(?:<(?P<angled>[^<>#\n]*)|(?P<bare>(?:\\.|[^\s#\\])*))")
+_DEFINITION_LABEL = re.compile(r"\[(?:\\.|[^\\\]])*\]:")
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+_HEADING_MARKS = re.compile(r"\A#{1,6}(?!\S)|[ \t]#+\Z|\n *[=-]+\Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    target: str
+    """The file that it names, decoded, with no heading or label. Empty in a link within the note."""
+    start: int
+    end: int
+    """Where the target is written."""
+    is_wikilink: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    level: int
+    title: str
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Note:
+    front: FrontMatter
+    links: list[Link] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    headings: list[Heading] = field(default_factory=list)
+
+    @property
+    def aliases(self) -> list[str]:
+        return self.front.items("aliases") + self.front.items("alias")
+
+
+class Source:
+    """The Markdown from `start` to `end` of a text. The parser counts bytes; everything else counts characters."""
+
+    def __init__(self, text: str, start: int, end: int | None = None) -> None:
+        self.text, self.markdown = text, text[start:end]
+        self._bytes, self._byte, self._character = self.markdown.encode(), 0, start
+
+    def events(self) -> Iterator[tuple[Any, Any]]:
+        return pyromark.events_with_range(self.markdown, options=_OPTIONS)
+
+    def locate(self, span: Any) -> tuple[int, int]:
+        return self._seek(span["start"]), self._seek(span["end"])
+
+    def _seek(self, byte: int) -> int:
+        if byte >= self._byte:
+            self._character += len(self._bytes[self._byte : byte].decode())
+        else:
+            self._character -= len(self._bytes[byte : self._byte].decode())
+        self._byte = byte
+        return self._character
+
+
+def parse(text: str) -> Note:
+    front = read_front_matter(text)
+    note = Note(front)
+    for item in front.items("tags") + front.items("tag"):
+        note.tags += re.findall(r"[^\s,#]+", item)
+    # Line by line, so that links in broken YAML are found too, and indentation is not taken for code.
+    for line in re.compile(r"\S.*").finditer(text, front.start, front.end):
+        if "[" in line[0]:
+            _scan(Source(text, *line.span()), Note(front, links=note.links))
+    _scan(Source(text, front.body_start), note)
+    note.links.sort(key=lambda link: link.start)
+    return note
+
+
+def _scan(source: Source, note: Note) -> None:
+    in_code = False
+    previous: Any = None
+    open_links: list[Any] = []
+    for event, span in source.events():
+        # Indexing a vault spends its time in this loop, where `match` would take three times as long.
+        kind, value = event.popitem() if isinstance(event, dict) else (event, "")
+        if kind == "Text":
+            if "#" in value and not in_code and not open_links:
+                note.tags += _tags(source.text, *source.locate(span))
+        elif kind == "Start" and isinstance(value, dict):
+            element, details = value.popitem()
+            in_code = element == "CodeBlock"
+            if element in ("Link", "Image"):
+                open_links.append((details, span))
+            elif element == "Heading":
+                note.headings += _heading(source.text, *source.locate(span), int(details["level"][1]))
+        elif kind == "End":
+            in_code = False
+            if value in ("Link", "Image"):
+                details, opening = open_links.pop()
+                label_end = span["start"] if previous is opening else previous["end"]
+                note.links += _link(source, details, span, label_end)
+        previous = span
+    note.links += _definitions(source)
+
+
+def _tags(text: str, start: int, end: int) -> Iterator[str]:
+    # A tag may run past `end`, since the parser breaks text at each underscore.
+    while (start := text.find("#", start, end)) >= 0:
+        if (match := _TAG.match(text, start)) and not match[1].isdigit():
+            yield match[1]
+        start += 1
+
+
+def _heading(text: str, start: int, end: int, level: int) -> Iterator[Heading]:
+    line_start = text.rfind("\n", 0, start) + 1
+    if not text[line_start:start].strip():  # One in a quote or a list starts no section.
+        yield Heading(level, _HEADING_MARKS.sub("", text[start:end].strip()).strip(), line_start, end)
+
+
+def _link(source: Source, details: Any, span: Any, label_end: int) -> Iterator[Link]:
+    start, end = source.locate(span)
+    if "WikiLink" in details["link_type"]:
+        if (match := _WIKILINK_TARGET.match(source.text, start, end)) and "\n" not in match[1]:
+            yield Link(match[1], *match.span(1), is_wikilink=True)
+    elif details["link_type"] == "Inline":
+        start, end = source.locate({"start": label_end, "end": span["end"]})
+        yield from _destination(source.text, source.text.index("](", start) + 2, end - 1, details["dest_url"])
+
+
+def _definitions(source: Source) -> Iterator[Link]:
+    """A link such as `[label][name]` has its target written apart, in `[name]: target`."""
+    if "]:" in source.markdown:
+        for definition in pyromark.reference_definitions(source.markdown, options=_OPTIONS).values():
+            start, end = source.locate(definition["span"])
+            if label := _DEFINITION_LABEL.search(source.text, start, end):
+                yield from _destination(source.text, label.end(), end, definition["dest"])
+
+
+def _destination(text: str, start: int, end: int, url: str) -> Iterator[Link]:
+    if not _URL.match(url) and (match := _DESTINATION.match(text, start, end)):
+        yield Link(unquote(url.partition("#")[0]), *match.span(match.lastgroup or 0), is_wikilink=False)

@@ -1,0 +1,11 @@
+"""The tools, a family to a file."""
+
+from mcp.server.mcpserver import MCPServer
+
+from packhost_notes.tools import finding, reading, writing
+from packhost_notes.vault import Vault
+
+
+def add_tools(server: MCPServer[None], vault: Vault) -> None:
+    for family in (finding, reading, writing):
+        family.add_tools(server, vault)

@@ -1,0 +1,83 @@
+"""Tools that look across the vault."""
+
+import time
+from datetime import datetime
+from typing import Annotated
+
+from mcp.server.mcpserver import Context, MCPServer
+from pydantic import Field
+
+from packhost.hints import READS
+from packhost_notes.names import id_of
+from packhost_notes.replies import Offset, count, page
+from packhost_notes.search.query import Found, filters, search
+from packhost_notes.vault import Vault
+
+DAY = 86400
+MAX_HITS = 50
+
+
+def add_tools(server: MCPServer[None], vault: Vault) -> None:
+    @server.tool(name="search", annotations=READS)
+    def search_notes(
+        context: Context,
+        query: str,
+        tag: str | None = None,
+        folder: str | None = None,
+        limit: Annotated[int, Field(ge=1, le=MAX_HITS)] = 10,
+        offset: Offset | None = None,
+    ) -> str:
+        """Find notes by words and "exact phrases", best first."""
+        found = search(vault.index(context), query, filters(tag=tag, folder=folder), offset or 0, limit)
+        return _word_found(found, offset or 0)
+
+    @server.tool(name="list", annotations=READS)
+    def list_notes(
+        context: Context,
+        folder: str | None = None,
+        tag: str | None = None,
+        property: str | None = None,
+        days: float | None = None,
+        offset: Offset | None = None,
+    ) -> str:
+        """List ids. property: "name" or "name=value". days: changed that lately, newest first."""
+        notes = vault.listing.now().notes
+        paths = list(notes)
+        if conditions := filters(tag=tag, folder=folder, property=property):
+            sql = "SELECT path FROM search JOIN notes ON id = search.rowid WHERE search MATCH ?"
+            paths = [path for (path,) in vault.index(context).select(sql, " AND ".join(conditions)) if path in notes]
+        if days is None:
+            reply = page(sorted(map(id_of, paths)), offset or 0)
+        else:
+            since = time.time() - days * DAY
+            recent = sorted(
+                ((notes[path].modified, path) for path in paths if notes[path].modified >= since), reverse=True
+            )
+            reply = page(recent, offset or 0, _word_change)
+        return reply or ("No note matches." if notes else f"There are no notes in {vault.root} yet.")
+
+    @server.tool(annotations=READS)
+    def tags(context: Context, offset: Offset | None = None) -> str:
+        """Count the notes with each tag."""
+        sql = "SELECT '#' || min(tag) || ' (' || count(*) || ')' FROM tags GROUP BY key ORDER BY count(*) DESC, key"
+        return page([line for (line,) in vault.index(context).select(sql)], offset or 0) or "No note has a tag."
+
+
+def _word_change(change: tuple[float, str]) -> str:
+    modified, path = change
+    return f"{datetime.fromtimestamp(modified):%Y-%m-%d %H:%M}  {id_of(path)}"
+
+
+def _word_found(found: Found, offset: int) -> str:
+    if not found.total:
+        return "No note matches."
+    if found.capped:
+        summary = f"At least {found.total:,} notes match; only those changed last were ranked. Add words or a filter."
+    else:
+        summary = f"Found {count(found.total, 'note')}."
+    if found.partial:
+        summary = f"No note has all of these words, so these have only some. {summary}"
+    lines = [summary, *(f"{id_of(hit.path)}:{hit.line}: {hit.snippet}" for hit in found.hits)]
+    if (end := offset + len(found.hits)) < found.total:
+        lines.append(f"[For more, continue with offset={end}.]")
+    return "\n".join(lines)

@@ -1,0 +1,40 @@
+"""Tools that look into one note."""
+
+import json
+
+from mcp.server.mcpserver import Context, MCPServer
+
+from packhost.hints import READS
+from packhost_notes.names import id_of, key
+from packhost_notes.replies import Offset, page, portion
+from packhost_notes.syntax.frontmatter import read_front_matter
+from packhost_notes.syntax.markdown import parse
+from packhost_notes.syntax.sections import find_sections
+from packhost_notes.vault import Vault
+
+
+def add_tools(server: MCPServer[None], vault: Vault) -> None:
+    @server.tool(annotations=READS)
+    def read(
+        context: Context, id: str, section: str | None = None, outline: bool = False, offset: Offset | None = None
+    ) -> str:
+        """Read a note, one section (a heading or ^block), or its outline."""
+        if "#" in id and not section and not vault.existing(id):
+            id, section = id.split("#", 1)
+        path = vault.look_up(id, context)
+        text = vault.read(path).content
+        if section:
+            text = "".join(text[found.start : found.end] for found in find_sections(text, section))
+        if outline:
+            text = "\n".join(f"{'#' * heading.level} {heading.title}" for heading in parse(text).headings)
+        reply = portion(text, offset or 0) or ("[There are no headings.]" if outline else "[The note is empty.]")
+        return reply if key(path) == key(vault.locate(id)) else f'[This is "{id_of(path)}".]\n{reply}'
+
+    @server.tool(annotations=READS)
+    def properties(context: Context, id: str | None = None, offset: Offset | None = None) -> str:
+        """A note's front matter as JSON. With no id, count the notes with each property."""
+        if id is None:
+            sql = "SELECT min(name) || ' (' || count(*) || ')' FROM properties GROUP BY key ORDER BY count(*) DESC, key"
+            return page([line for (line,) in vault.index(context).select(sql)], offset or 0) or "No note has any."
+        front = read_front_matter(vault.read(vault.look_up(id, context)).content)
+        return portion(json.dumps(front.checked().values, ensure_ascii=False), offset or 0)
