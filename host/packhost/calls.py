@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
+
+from packhost.errors import PackhostError
 
 if TYPE_CHECKING:
     from mcp.types import ClientCapabilities, InitializeRequestParams
@@ -13,28 +15,41 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 
-class Caller(Protocol):
-    """The client's end of one call."""
+async def _notify_nobody(method: str, params: Json | None) -> None:
+    return None
+
+
+async def _ask_nobody(method: str, params: Json | None) -> Json:
+    raise PackhostError(f"There is no MCP client here to answer {method}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """The client's end of one call. The defaults stand for no client at all, as when the host lists a pack."""
+
+    id: str = "host"
+    """The same for all of one client's calls, and for no other client's. Key per-client state on it."""
+    protocol_version: str = "2025-11-25"
+    client_params: InitializeRequestParams | None = None
+    """How the client introduced itself, if it did."""
+    client_capabilities: ClientCapabilities | None = None
+    log_level: str | None = None
+    """The least severe log messages that it asked for."""
+    notify: Callable[[str, Json | None], Awaitable[None]] = _notify_nobody
+    """Send it a notification, given the method and params."""
+    ask: Callable[[str, Json | None], Awaitable[Json]] = _ask_nobody
+    """Send it a request, such as `elicitation/create`, and return its answer. This works in either protocol era."""
 
     @property
-    def id(self) -> str:
-        """The same for all of one client's calls, and for no other client's. Key per-client state on it."""
+    def is_modern(self) -> bool:
+        """Whether it speaks the protocol of 2026-07-28 or later, which has no handshake."""
+        return self.protocol_version >= "2026-07-28"
 
     @property
-    def protocol_version(self) -> str: ...
-
-    @property
-    def client_params(self) -> InitializeRequestParams | None:
-        """How the client introduced itself, if it did."""
-
-    @property
-    def client_capabilities(self) -> ClientCapabilities | None: ...
-
-    async def notify(self, method: str, params: Json | None) -> None:
-        """Send the client a notification that belongs to this call, such as progress."""
-
-    async def ask(self, method: str, params: Json | None) -> Json:
-        """Send the client a request that belongs to this call, and wait for its answer."""
+    def can_be_asked(self) -> bool:
+        """Whether it answers any kind of request."""
+        declared = self.client_capabilities
+        return declared is not None and (declared.elicitation, declared.sampling, declared.roots) != (None, None, None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,10 @@ import signal
 import sys
 import threading
 from collections.abc import Coroutine
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+from packhost import reaper
 
 EXIT_PATIENCE = 1.0
 
@@ -60,7 +61,7 @@ def run_to_exit(main: Coroutine[Any, Any, int]) -> int:
         except asyncio.CancelledError:
             pass
         finally:
-            _end_descendants()
+            reaper.end_descendants()
             # A pack's thread or task could keep Python from exiting.
             deadline = threading.Timer(EXIT_PATIENCE, os._exit, [status])
             deadline.daemon = True
@@ -72,15 +73,3 @@ def run_to_exit(main: Coroutine[Any, Any, int]) -> int:
     import uvloop
 
     return uvloop.run(supervise())
-
-
-def _end_descendants() -> None:
-    """End what packs started and did not stop."""
-    import psutil
-
-    family = psutil.Process().children(recursive=True)
-    for stop in (psutil.Process.terminate, psutil.Process.kill):
-        for process in family:
-            with suppress(psutil.Error):
-                stop(process)
-        _, family = psutil.wait_procs(family, timeout=EXIT_PATIENCE / 2)

@@ -36,7 +36,8 @@ class MountedPack:
     @property
     def warnings(self) -> list[str]:
         """What the pack's `packhost_check` said."""
-        return [warning for pack in self._host.roster.packs.values() if pack.link for warning in pack.link.warnings]
+        (pack,) = self._host.roster.configured()
+        return pack.link.warnings if pack.link else []
 
     def call(self, tool: str, /, **arguments: Any) -> str:
         """The text of a call that must succeed."""

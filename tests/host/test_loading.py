@@ -102,8 +102,8 @@ def test_the_cache_never_outlives_an_edit(serve, sample):
 
 def test_a_damaged_or_unwritable_cache_is_harmless(serve, home, monkeypatch):
     expected = serve("[packs.sample]").tools()
-    (listing,) = (home / "packhost/cache/listings").iterdir()
-    listing.write_text('{"tools": [')
+    for listing in (home / "packhost/cache/listings").iterdir():
+        listing.write_text('{"tools": [')
     assert serve("[packs.sample]").tools() == expected
     monkeypatch.setenv("PACKHOST_HOME", os.fspath(listing))
     assert serve("[packs.sample]").tools() == expected

@@ -110,7 +110,7 @@ def test_without_a_prefix_a_pack_keeps_its_own_names_and_uris(serve):
 def test_a_clash_without_prefixes_is_an_error_naming_both_packs(serve, packhost):
     toml = TWICE.replace('"sample"', '"sample"\nprefix = false') + 'extra_tools = ["only_mine"]'
     wire = serve(toml)
-    assert list(wire.tools()) == ["only_mine"]
+    assert list(wire.tools()) == ["only_mine", "host_status"]
     assert '"en" and "fr"' in wire.error("tools/call", name="echo")["message"]
     assert '"en" and "fr"' in wire.stderr()
     doctor = packhost("doctor", toml=toml)
@@ -122,7 +122,7 @@ def test_a_renamed_tool_can_be_called_and_doctor_shows_it(serve, packhost):
     odd = ["a.b", "读取", "long" * 20]
     toml = f"[packs.s]\nuse = 'sample'\nextra_tools = {odd}"
     wire = serve(toml)
-    published = list(wire.tools())[-3:]
+    published = list(wire.tools())[-4:-1]
     assert [wire.call(name) for name in published] == odd
     report = packhost("doctor", toml=toml).stdout
     for name, own in zip(published, odd, strict=True):

@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 from itertools import count
+from pathlib import Path
 
 import psutil
 
@@ -24,7 +25,7 @@ class Wire:
         self._ids, self._arrived, self._writing, self._ended = count(1), threading.Condition(), threading.Lock(), False
         self._stderr = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr, **popen
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **{"stderr": self._stderr} | popen
         )
         self._reader = threading.Thread(target=self._read)
         self._reader.start()
@@ -57,8 +58,7 @@ class Wire:
         return self.process.wait(PATIENCE)
 
     def stderr(self):
-        self._stderr.seek(0)
-        return self._stderr.read().decode(errors="replace")
+        return Path(self._stderr.name).read_text(encoding="utf-8", errors="replace")
 
     def family(self):
         return psutil.Process(self.process.pid).children(recursive=True)

@@ -23,11 +23,11 @@ class Catalogue:
         prefixed = {member.namespace: member.prefix for member in members}
         self.tools = Names("tool", prefixed, [(m.namespace, tool) for m in members for tool in m.listing.tools])
         self.prompts = Names("prompt", prefixed, [(m.namespace, item) for m in members for item in m.listing.prompts])
-        self.resources_offered = [
+        offered = [
             *((m.namespace, item["uri"]) for m in members for item in m.listing.resources or ()),
             *((m.namespace, item["uriTemplate"]) for m in members for item in m.listing.templates),
         ]
-        self.uris = Uris(prefixed, self.resources_offered)
+        self.uris = Uris(prefixed, offered)
 
     @property
     def clashes(self) -> list[str]:
@@ -41,6 +41,10 @@ class Catalogue:
         return [
             self.publish(entry.namespace, entry.definition) | {"name": name} for name, entry in names.entries.items()
         ]
+
+    def resources(self) -> list[Json]:
+        """Those that the listings hold."""
+        return [self.publish(m.namespace, item) for m in self._members for item in m.listing.resources or ()]
 
     def templates(self) -> list[Json]:
         return [self.publish(m.namespace, template) for m in self._members for template in m.listing.templates]

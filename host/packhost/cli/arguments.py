@@ -61,6 +61,10 @@ def build_parser() -> argparse.ArgumentParser:
     call.add_argument("--stdin", metavar="NAME", help="give standard input as this argument")
     call.add_argument("--output", "-o", type=Path, metavar="FILE", help="save the image or other file in the result")
 
+    login = command("login", "sign in to a pack's server with OAuth, in your browser")
+    login.add_argument("name", help="the pack")
+    login.add_argument("--logout", action="store_true", help="revoke and forget the login instead")
+
     command("doctor", "start each pack, and say what is wrong and how to mend it", json=True)
     return parser
 

@@ -47,14 +47,12 @@ class Terminal:
 
 
 def run_with_host(
-    options: Namespace, command: Callable[[Host, Terminal], Awaitable[int]], *, quiet: bool = False
+    options: Namespace, command: Callable[[Host, Terminal], Awaitable[int]], *, log_level: str | None = "warning"
 ) -> int:
-    """`quiet` is for a command that reports the host's problems itself."""
+    """`log_level` replaces the config's, unless that is debug."""
     terminal = Terminal()
     config = load_config(options.config)
-    log_to_stderr(config.host.log_level)
-    if quiet and config.host.log_level != "debug":
-        logging.getLogger("packhost").setLevel(logging.CRITICAL)
+    log_to_stderr(log_level if log_level and config.host.log_level != "debug" else config.host.log_level)
     if config.notice:
         logger.warning("%s", config.notice)
 

@@ -1,6 +1,6 @@
 """A config that has been read and checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +16,8 @@ from packhost.errors import ConfigError
 Settings = TypeVar("Settings", bound=BaseModel)
 
 HOST_NAMESPACE = "host"
+SOURCE_KEYS = ("command", "url")
+"""Keys that make a table with no `use` something other than an installed pack."""
 DEFAULT_PACKS = {"fs": {"use": "filesystem"}, "git": {}, "notes": {}, "browser": {"use": "playwright-browser"}}
 
 
@@ -25,10 +27,16 @@ class PackTable:
 
     namespace: str
     use: str
-    prefix: bool
-    timeout: float
-    own_keys: Json
-    file: Path | None
+    """The entry point, or a source key in angle brackets, such as `<command>`."""
+    own_keys: Json = field(default_factory=dict)
+    file: Path | None = None
+    prefix: bool = True
+    timeout: float = HostConfig().timeout
+    idle_timeout: float | None = None
+
+    def runs_as(self, other: "PackTable") -> bool:
+        """Whether a pack that runs under one table can go on under the other with no restart."""
+        return (self.use, self.own_keys, self.file) == (other.use, other.own_keys, other.file)
 
     @property
     def folder(self) -> Path:
@@ -76,14 +84,18 @@ def _from_tables(file: Path | None, tables: Json) -> Config:
     for reserved in ("", HOST_NAMESPACE):
         if reserved in checked.packs:
             raise ConfigError(problem_at(file, ("packs", reserved), "a pack cannot have this name. Rename the table."))
-    packs = {
-        name: PackTable(
-            name, pack.use or name, pack.prefix, pack.timeout or checked.host.timeout, pack.model_extra or {}, file
-        )
-        for name, pack in checked.packs.items()
-        if pack.enabled
-    }
+    packs = {name: _pack_table(name, pack, checked.host, file) for name, pack in checked.packs.items() if pack.enabled}
     return Config(file, checked.host, packs)
+
+
+def _pack_table(name: str, pack: PackConfig, host: HostConfig, file: Path | None) -> PackTable:
+    own_keys = pack.model_extra or {}
+    kinds = [kind for kind in SOURCE_KEYS if kind in own_keys]
+    if len(kinds) > 1 and not pack.use:
+        raise ConfigError(problem_at(file, ("packs", name), f"give only one of {' and '.join(kinds)}."))
+    use = pack.use or (f"<{kinds[0]}>" if kinds else name)
+    timeout, idle_timeout = pack.timeout or host.timeout, pack.idle_timeout or host.idle_timeout
+    return PackTable(name, use, own_keys, file, pack.prefix, timeout, idle_timeout)
 
 
 def _expand_host_keys(tables: Json, file: Path | None) -> Json:

@@ -18,8 +18,10 @@ class HostConfig(BaseModel):
     """Installed plugins whose stages every call passes through, outermost first."""
     timeout: Seconds = 300
     """Seconds that a pack has to start, or to answer a call."""
-    log_level: Literal["debug", "info", "warning", "error"] = "warning"
-    """How much goes to stderr."""
+    idle_timeout: Seconds | None = None
+    """Seconds without a call after which a pack is stopped, and loses its state. The default is never."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """How much `serve` writes to stderr. What mounted servers write there counts as info."""
 
 
 class PackConfig(BaseModel):
@@ -33,6 +35,8 @@ class PackConfig(BaseModel):
     """Whether names and URIs carry the namespace."""
     timeout: Seconds | None = None
     """Replaces the host's timeout for this pack."""
+    idle_timeout: Seconds | None = None
+    """Replaces the host's idle timeout for this pack."""
 
 
 class ConfigFile(BaseModel):

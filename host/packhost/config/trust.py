@@ -19,9 +19,13 @@ def is_trusted(file: Path, content: bytes) -> bool:
         return False
 
 
+def trust_folder() -> Path:
+    return state_folder() / "trust"
+
+
 def _record(file: Path) -> Path:
     # Only the folder is resolved: relative paths start there, so a link to a trusted file is another config.
-    return state_folder() / "trust" / _digest(os.fsencode(file.parent.resolve() / file.name))
+    return trust_folder() / _digest(os.fsencode(file.parent.resolve() / file.name))
 
 
 def _digest(content: bytes) -> str:

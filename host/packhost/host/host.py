@@ -17,17 +17,17 @@ from pydantic import TypeAdapter
 
 from packhost.calls import Call, Caller, Json
 from packhost.catalogue import Catalogue, Entry, Names, could_own
-from packhost.config import Config
-from packhost.errors import NotFound, did_you_mean
+from packhost.config import Config, ConfigWatcher
+from packhost.errors import ConfigError, NotFound, PackhostError, did_you_mean
+from packhost.host.own_tools import build_own_tools
 from packhost.host.roster import Roster, start_all
-from packhost.packs import Pack
+from packhost.packs import LIST_PATIENCE, BuiltinSource, Pack
 from packhost.pipeline import Pipeline, load_pipeline
 from packhost.plugins import Plugins
 
 logger = logging.getLogger(__name__)
 
-LIST_PATIENCE = 5.0
-"""Seconds after the host's start for which a list waits on packs that are still starting."""
+RELIST_PATIENCE = 0.5
 STOP_PATIENCE = 3.0
 
 _TOOLS, _PROMPTS = attrgetter("tools"), attrgetter("prompts")
@@ -37,20 +37,50 @@ _CURSORS = TypeAdapter(dict[str, str])
 class Host:
     """What does not exist is raised as `NotFound`, and any other protocol error as `MCPError`."""
 
-    def __init__(self, config: Config, roster: Roster, pipeline: "asyncio.Task[Pipeline]") -> None:
-        self.config = config
-        self.roster = roster
-        self.pipeline = pipeline
-        self._lists_due = asyncio.get_running_loop().time() + LIST_PATIENCE
+    def __init__(self, config: Config) -> None:
+        self._plugins = Plugins()
+        self.roster = Roster(config, self._plugins, BuiltinSource(partial(build_own_tools, self.problems, self._packs)))
+        self.pipeline = self._load_pipeline()
+        self._save_mistakes: list[str] = []
+
+    @property
+    def config(self) -> Config:
+        return self.roster.config
+
+    def problems(self) -> list[str]:
+        """What is wrong, other than with one pack."""
+        refusal = self.pipeline.result().problem if self.pipeline.done() else None
+        return [*filter(None, [self.config.notice, refusal]), *self._save_mistakes, *self.roster.catalogue.clashes]
 
     def instructions(self) -> str | None:
-        failures = [f'The pack "{p.namespace}" is not available. {p.problem}' for p in self._packs() if p.problem]
+        # The first line only: the rest is what a server wrote to stderr.
+        failures = [
+            f'The pack "{p.namespace}" is not available. {p.problem}'.partition("\n")[0]
+            for p in self._packs()
+            if p.problem
+        ]
         sections = [self.config.notice, *failures, *self.roster.catalogue.instructions()]
         return "\n\n".join(filter(None, sections)) or None
 
+    async def follow(self, watcher: ConfigWatcher) -> None:
+        """Apply each save of the config, until cancelled."""
+        while True:
+            try:
+                config = await watcher.next()
+            except ConfigError as error:
+                self._save_mistakes = [f"The last good config stays in use. {error}"]
+            else:
+                old = self.config
+                if config != old or self._save_mistakes:
+                    self._save_mistakes = await self.roster.apply(config)
+                if config.host.hooks != old.host.hooks or (self.pipeline.done() and self.pipeline.result().problem):
+                    self.pipeline = self._load_pipeline()
+            for mistake in self._save_mistakes:
+                logger.error("%s", mistake)
+
     async def catalogue(self) -> Catalogue:
         """The catalogue, once packs with no cached listing have had their time to start."""
-        await start_all(self.roster.unlisted(), max(0, self._lists_due - asyncio.get_running_loop().time()))
+        await asyncio.gather(*(pack.start_for_listing() for pack in self.roster.unlisted()))
         return self.roster.catalogue
 
     async def find_tool(self, name: str) -> Entry:
@@ -107,8 +137,10 @@ class Host:
     async def _resource_page(self, caller: Caller, pack: Pack, params: Json) -> Json:
         if pack.listing is None:
             return {}
-        if pack.listing.resources is not None and pack.link is None:
-            return self.roster.catalogue.publish(pack.namespace, {"resources": pack.listing.resources})
+        if pack.listing.resources is not None:
+            if pack.link:  # Not every server announces its changes.
+                await asyncio.wait([pack.list_again()], timeout=RELIST_PATIENCE)
+            return self.roster.catalogue.publish(pack.namespace, {"resources": pack.listing.resources or []})
         try:
             return await self._send("resources/list", pack.namespace, params, caller, LIST_PATIENCE)
         except MCPError as error:
@@ -132,10 +164,19 @@ class Host:
         raise NotFound(f'Unknown {names.kind} "{name[:200]}".{did_you_mean(name, names.entries)}')
 
     async def _send(self, method: str, namespace: str, params: Json, caller: Caller, limit: float = math.inf) -> Json:
-        pipeline = self.pipeline.result() if self.pipeline.done() else await asyncio.shield(self.pipeline)
         timeout = min(self.roster.packs[namespace].table.timeout, limit)
+        pipeline = self.pipeline.result() if self.pipeline.done() else await asyncio.shield(self.pipeline)
         result = await pipeline.send(Call(method, namespace, params, caller, timeout))
         return self.roster.catalogue.publish(namespace, result)
+
+    async def _deliver(self, call: Call) -> Json:
+        if not (pack := self.roster.packs.get(call.namespace)):
+            raise PackhostError(f'The pack "{call.namespace}" has been removed from the config.')
+        return await pack.request(call.method, call.params, call.caller)
+
+    def _load_pipeline(self) -> asyncio.Task[Pipeline]:
+        settings = self.config.host
+        return asyncio.create_task(load_pipeline(self._plugins, settings.hooks, self._deliver, settings.timeout))
 
     def _packs(self) -> list[Pack]:
         return list(self.roster.packs.values())
@@ -145,21 +186,14 @@ class Host:
 async def open_host(config: Config) -> AsyncIterator[Host]:
     # The SDK runs sync resources and prompts in anyio's threads, where by default 40 blocked ones stall the rest.
     anyio.to_thread.current_default_thread_limiter().total_tokens = math.inf
-    plugins = Plugins()
-    roster = Roster(config, plugins)
-
-    async def deliver(call: Call) -> Json:
-        return await roster.packs[call.namespace].request(call.method, call.params, call.caller)
-
-    pipeline = asyncio.create_task(load_pipeline(plugins, config.host.hooks, deliver, config.host.timeout))
-    announcer = asyncio.create_task(roster.announce_changes())
+    host = Host(config)
+    announcer = asyncio.create_task(host.roster.announce_changes())
     try:
-        yield Host(config, roster, pipeline)
+        yield host
     finally:
-        pipeline.cancel()
+        host.pipeline.cancel()
         announcer.cancel()
-        stops = [asyncio.create_task(pack.stop()) for pack in roster.packs.values()]
-        await asyncio.wait([pipeline, announcer, *stops], timeout=STOP_PATIENCE)
+        await asyncio.wait([host.pipeline, announcer, asyncio.create_task(host.roster.stop())], timeout=STOP_PATIENCE)
 
 
 def _unpack_cursors(cursor: str) -> dict[str, str]:

@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import site
-import sys
-import sysconfig
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from mcp.server.subscriptions import InMemorySubscriptionBus
@@ -18,25 +16,30 @@ from mcp.shared.subscriptions import (
 )
 
 from packhost.catalogue import Catalogue, Member
-from packhost.config import Config, user_config_file
-from packhost.folders import cache_folder, state_folder
-from packhost.packs import InstalledSource, Listing, Pack
+from packhost.config import HOST_NAMESPACE, Config, PackTable
+from packhost.errors import explain
+from packhost.host.paths import host_paths
+from packhost.packs import Audience, CommandSource, InstalledSource, Listing, Pack, Source, UrlSource
 from packhost.plugins import Plugins
 
 logger = logging.getLogger(__name__)
 
 
 class Roster:
-    def __init__(self, config: Config, plugins: Plugins) -> None:
+    def __init__(self, config: Config, plugins: Plugins, own_tools: Source) -> None:
         self.config = config
+        self.audience = Audience()
         self.events = InMemorySubscriptionBus()
         """Changes, in published names and URIs."""
-        self.packs = {
-            namespace: Pack(table, InstalledSource(table, plugins, self._host_paths), self._on_change)
-            for namespace, table in config.packs.items()
-        }
+        self._plugins = plugins
+        self._own_pack = Pack(PackTable(HOST_NAMESPACE, "<host>"), own_tools, self._on_change)
+        self._retiring: dict[Pack, asyncio.Task[None]] = {}
         self._catalogue: Catalogue | None = None
+        self._known_paths: list[Path] | None = None
         self._changes: asyncio.Queue[ServerEvent | None] = asyncio.Queue()
+        self.packs = {name: self._new_pack(table) for name, table in config.packs.items()}
+        """In the config's order, and then the host's own."""
+        self.packs[HOST_NAMESPACE] = self._own_pack
 
     @property
     def catalogue(self) -> Catalogue:
@@ -45,9 +48,38 @@ class Roster:
             self._catalogue = Catalogue([Member(p.namespace, p.table.prefix, p.listing or Listing()) for p in packs])
         return self._catalogue
 
+    def configured(self) -> list[Pack]:
+        return [pack for pack in self.packs.values() if pack is not self._own_pack]
+
     def unlisted(self) -> list[Pack]:
-        """The packs that must start before they can be listed, and have not failed to."""
-        return [pack for pack in self.packs.values() if pack.listing is None and pack.problem is None]
+        """The packs that must start before they can be listed."""
+        return [pack for pack in self.packs.values() if pack.listing is None]
+
+    async def apply(self, config: Config) -> list[str]:
+        """Add, remove or replace the packs whose tables changed. Return the mistakes that kept a pack as it was."""
+        tables, mistakes = dict(config.packs), []
+        for name, table in config.packs.items():
+            if (old := self.packs.get(name)) and not old.table.runs_as(table) and old.listing:
+                try:
+                    await asyncio.wait_for(asyncio.to_thread(self._source(table).check), table.timeout)
+                except Exception as error:
+                    mistakes.append(f'The pack "{name}" keeps its last good settings. {explain(error)}')
+                    tables[name] = old.table
+
+        old_packs, self.config = self.packs, config
+        self.packs = {name: self._carry_over(old_packs.get(name), table) for name, table in tables.items()}
+        self.packs[HOST_NAMESPACE] = self._own_pack
+        for name, old in old_packs.items():
+            if self.packs.get(name) is not old:
+                self._retiring[old] = task = asyncio.create_task(old.retire())
+                task.add_done_callback(partial(self._retiring.pop, old))
+        for pack in self.unlisted():
+            pack.begin_start()
+        self._on_change(self._own_pack, None)
+        return mistakes
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(pack.stop() for pack in [*self.packs.values(), *self._retiring]))
 
     async def announce_changes(self) -> None:
         """Publish each change on `events`, until cancelled."""
@@ -64,23 +96,41 @@ class Roster:
             if change := await self._changes.get():
                 await self.events.publish(change)
 
+    def _carry_over(self, old: Pack | None, table: PackTable) -> Pack:
+        if old and old.table.runs_as(table):
+            old.table = table
+            return old
+        pack = self._new_pack(table)
+        if old:
+            pack.take_over(old)
+        return pack
+
+    def _new_pack(self, table: PackTable) -> Pack:
+        return Pack(table, self._source(table), self._on_change)
+
+    def _source(self, table: PackTable) -> Source:
+        match table.use:
+            case "<command>":
+                return CommandSource(table, self.audience)
+            case "<url>":
+                return UrlSource(table, self.audience)
+            case _:
+                return InstalledSource(table, self._plugins, self._host_paths)
+
     def _host_paths(self) -> list[Path]:
-        configs = filter(None, [self.config.file, user_config_file()])
-        # Not all of sys.prefix, which for a system Python is /usr and may hold the user's projects.
-        environment = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib", "scripts")]
-        environment += [Path(sys.prefix, "pyvenv.cfg"), Path(site.getusersitepackages())]
-        files = [path for file in configs for path in (file, file.with_suffix(".lock"))]
-        return [*files, *environment, state_folder(), cache_folder()]
+        if self._known_paths is None:
+            self._known_paths = host_paths(self.config, [pack.source for pack in self.packs.values()])
+        return self._known_paths
 
     def _on_change(self, pack: Pack, event: ServerEvent | None) -> None:
         match event:
             case None:
-                self._catalogue = None
+                self._catalogue = self._known_paths = None
                 self._changes.put_nowait(None)
             case ResourceUpdated(uri):
                 self._changes.put_nowait(ResourceUpdated(self.catalogue.uris.publish(pack.namespace, uri)))
-            case ResourcesListChanged():
-                # Resources are listed live. Other lists are announced once the pack has been listed again.
+            case ResourcesListChanged() if pack.listing and pack.listing.resources is None:
+                # Any list that the host holds is announced once the pack has been listed again.
                 self._changes.put_nowait(event)
 
 
@@ -99,5 +149,5 @@ def _differences(old: Catalogue, new: Catalogue) -> Iterable[ServerEvent]:
         yield ToolsListChanged()
     if old.prompts.entries != new.prompts.entries:
         yield PromptsListChanged()
-    if old.resources_offered != new.resources_offered:
+    if (old.resources(), old.templates()) != (new.resources(), new.templates()):
         yield ResourcesListChanged()

@@ -1,7 +1,20 @@
 """Packs behind one interface: a `Source` opens a `Link`, and a `Pack` keeps that link and its cached listing."""
 
+from packhost.packs.builtin import BuiltinSource
 from packhost.packs.installed import InstalledSource
-from packhost.packs.link import Listing, Nobody, list_all
-from packhost.packs.pack import Pack
+from packhost.packs.link import Listing, Source, list_all
+from packhost.packs.mounted import Audience, CommandSource, UrlSource
+from packhost.packs.pack import LIST_PATIENCE, Pack
 
-__all__ = ["InstalledSource", "Listing", "Nobody", "Pack", "list_all"]
+__all__ = [
+    "LIST_PATIENCE",
+    "Audience",
+    "BuiltinSource",
+    "CommandSource",
+    "InstalledSource",
+    "Listing",
+    "Pack",
+    "Source",
+    "UrlSource",
+    "list_all",
+]

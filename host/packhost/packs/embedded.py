@@ -26,11 +26,11 @@ from packhost import logs
 from packhost.calls import Caller, Json, caller_in_context, failed_call
 from packhost.errors import PackhostError, explain
 from packhost.packs.corrections import correct_tools, uncover
-from packhost.packs.link import Announce, Listing, Nobody, list_all
+from packhost.packs.link import Announce, Listing, list_all
 
 logger = logging.getLogger(__name__)
 
-_LISTER = Nobody(protocol_version=LATEST_MODERN_VERSION)
+_LISTER = Caller(protocol_version=LATEST_MODERN_VERSION)
 _LISTER_META = {PROTOCOL_VERSION_META_KEY: LATEST_MODERN_VERSION, CLIENT_CAPABILITIES_META_KEY: {}}
 _NO_CONTEXT: Context[Any, Any] = Context()
 _request_ids = count(1)
@@ -123,7 +123,7 @@ class EmbeddedLink:
 
 class _Runner(ServerRunner[Any]):
     def _serialize(self, method: str, version: str, result: HandlerResult) -> Json:
-        # The host's own server checks and stamps the result on its way out.
+        # The host's own server stamps the result on its way out.
         return dump_result(result)
 
 

@@ -2,21 +2,24 @@
 
 import sys
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-import anyio.to_thread
 from mcp.server.mcpserver import MCPServer
 from pydantic import BaseModel
 
-from packhost import folders
 from packhost.config import PackTable
 from packhost.errors import PackhostError
+from packhost.folders import cache_folder, data_folder, state_folder
 from packhost.hooks import Mount
 from packhost.packs.embedded import embed
-from packhost.packs.link import Announce, Link
-from packhost.plugins import Plugins, distribution_of
+from packhost.packs.link import Announce, Link, Listing, modification_times
+from packhost.packs.workers import run_in_thread
+from packhost.plugins import Plugin, Plugins, distribution_of
+
+# A module is imported once, so a pack that is built again later must not pass for an edit made in between.
+_times_at_import: dict[str, int] = {}
 
 
 class NoSettings(BaseModel):
@@ -24,6 +27,8 @@ class NoSettings(BaseModel):
 
 
 class InstalledSource:
+    in_process = True
+
     def __init__(self, table: PackTable, plugins: Plugins, host_paths: Callable[[], Collection[Path]]) -> None:
         self._host_paths = host_paths
         self._table = table
@@ -36,40 +41,39 @@ class InstalledSource:
         code = [sys.prefix, distribution_of(entry_point), entry_point.value]
         return [code, table.namespace, table.values(), table.file, Path.cwd()]
 
+    def code_files(self) -> list[Path]:
+        return []
+
+    def check(self) -> None:
+        self._settings(self._plugins.load(self._table.use))
+
     @asynccontextmanager
-    async def open(self, announce: Announce) -> AsyncIterator[Link]:
+    async def open(self, announce: Announce, last: Listing | None) -> AsyncIterator[Link]:
         # In a thread, since an import can take any time at all.
-        server, warnings = await anyio.to_thread.run_sync(self._build, abandon_on_cancel=True)
+        server, warnings = await run_in_thread(self._build)
         async with embed(server, announce, warnings=warnings, made_from=self._source_files()) as link:
             yield link
 
     def _build(self) -> tuple[MCPServer[Any], list[str]]:
         table = self._table
         plugin = self._plugins.load(table.use)
-        model = plugin.annotation("packhost_server", "settings") or NoSettings
-        if not (isinstance(model, type) and issubclass(model, BaseModel)):
-            raise PackhostError(f'In "{table.use}", annotate the argument `settings` with a pydantic model.')
-        mount = Mount(
-            table.namespace,
-            table.file,
-            folders.data_folder(),
-            folders.state_folder(),
-            folders.cache_folder(),
-            self._host_paths,
-        )
-        arguments = {"settings": table.settings(model), "mount": mount}
+        mount = Mount(table.namespace, table.file, data_folder(), state_folder(), cache_folder(), self._host_paths)
+        arguments = {"settings": self._settings(plugin), "mount": mount}
         server = plugin.call("packhost_server", **arguments)
         if not isinstance(server, MCPServer):
             raise PackhostError(f'In "{table.use}", packhost_server must return an MCPServer, not {server!r}.')
         warnings = plugin.call("packhost_check", **arguments) if plugin.implements("packhost_check") else None
         return server, list(warnings or ())
 
+    def _settings(self, plugin: Plugin) -> BaseModel:
+        model = plugin.annotation("packhost_server", "settings") or NoSettings
+        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+            raise PackhostError(f'In "{plugin.name}", annotate the argument `settings` with a pydantic model.')
+        return self._table.settings(model)
+
     def _source_files(self) -> dict[str, int]:
         """The pack's modules, which an editable install changes with no change of version."""
         package = self._plugins.find(self._table.use).module.partition(".")[0]
-        times = {}
-        for name, module in sys.modules.copy().items():
-            if name.partition(".")[0] == package and (file := getattr(module, "__file__", None)):
-                with suppress(OSError):
-                    times[file] = Path(file).stat().st_mtime_ns
-        return times
+        modules = (module for name, module in sys.modules.copy().items() if name.partition(".")[0] == package)
+        times = modification_times(file for module in modules if (file := getattr(module, "__file__", None)))
+        return {file: _times_at_import.setdefault(file, time) for file, time in times.items()}

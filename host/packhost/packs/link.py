@@ -1,21 +1,31 @@
 """The interface that every kind of pack sits behind."""
 
-from collections.abc import Awaitable, Callable, Set
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Awaitable, Callable, Iterable, Set
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
-from mcp.shared.exceptions import MCPError
 from mcp.shared.subscriptions import ServerEvent
-from mcp.types import METHOD_NOT_FOUND, ClientCapabilities, InitializeRequestParams
-from mcp.types.version import LATEST_HANDSHAKE_VERSION
 
 from packhost.calls import Caller, Json
 from packhost.errors import PackhostError
 
 MAX_PAGES = 1000
 
-Announce = Callable[[ServerEvent], None]
+
+@dataclass(frozen=True)
+class Lost:
+    """The event of a running pack's end."""
+
+    reason: str
+
+
+class NotSent(PackhostError):
+    """A request that is known not to have run, because the link was lost before it arrived."""
+
+
+Announce = Callable[[ServerEvent | Lost], None]
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,8 @@ class Listing:
     """None when they come and go, so that the pack must be asked each time."""
     made_from: dict[str, int] = field(default_factory=dict)
     """Files, with their modification times. A change to one outdates this listing."""
+    handshake_only: bool = False
+    """Whether the server is known to predate 2026-07-28, so that probing for that version is time lost."""
 
 
 class Link(Protocol):
@@ -51,6 +63,8 @@ class Link(Protocol):
 class Source(Protocol):
     """How to start a pack."""
 
+    in_process: bool
+
     @property
     def label(self) -> str:
         """Where the pack comes from, for people."""
@@ -58,24 +72,23 @@ class Source(Protocol):
     def identity(self) -> object:
         """JSON data that differs whenever the pack's listing might. Finding it must not start the pack."""
 
-    def open(self, announce: Announce) -> AbstractAsyncContextManager[Link]:
-        """Start the pack. If it then fails, the body of the `async with` is cancelled and the reason is raised."""
+    def code_files(self) -> list[Path]:
+        """Files outside the host's environment that the pack runs."""
+
+    def check(self) -> None:
+        """Raise `PackhostError` if the pack's table is wrong. This may block."""
+
+    def open(self, announce: Announce, last: Listing | None) -> AbstractAsyncContextManager[Link]:
+        """Start the pack. `last` is what it listed before."""
 
 
-@dataclass(frozen=True)
-class Nobody:
-    """The caller when there is no MCP client, as when the host lists a pack."""
-
-    id: str = "host"
-    protocol_version: str = LATEST_HANDSHAKE_VERSION
-    client_params: InitializeRequestParams | None = None
-    client_capabilities: ClientCapabilities | None = None
-
-    async def notify(self, method: str, params: Json | None) -> None:
-        return None
-
-    async def ask(self, method: str, params: Json | None) -> Json:
-        raise MCPError(METHOD_NOT_FOUND, f"There is no MCP client here to answer {method}.")
+def modification_times(files: Iterable[str | Path]) -> dict[str, int]:
+    """For `Listing.made_from`. A file that is gone is left out."""
+    times = {}
+    for file in files:
+        with suppress(OSError):
+            times[str(file)] = Path(file).stat().st_mtime_ns
+    return times
 
 
 async def list_all(fetch: Callable[[Json], Awaitable[Json]], key: str) -> list[Json]:

@@ -1,15 +1,12 @@
-"""One enabled pack, from its first use to the host's end.
-
-A pack's link lives in a task of its own, so that no caller's cancellation stops it and no failure of the pack
-reaches further than the calls that need it.
-"""
+"""One enabled pack: its listing, and when it starts, restarts and stops."""
 
 import asyncio
 import logging
+import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
-from contextvars import Context
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
 
 from mcp.shared.subscriptions import ResourceUpdated, ServerEvent
 
@@ -18,108 +15,196 @@ from packhost.calls import Caller, Json
 from packhost.config import PackTable
 from packhost.errors import PackhostError, explain
 from packhost.packs.cache import CachedListing
-from packhost.packs.link import Link, Listing, Source
+from packhost.packs.link import Link, Lost, NotSent, Source
+from packhost.packs.run import Run
 
 logger = logging.getLogger(__name__)
+
+LIST_PATIENCE = 4.5
+"""Seconds for which lists wait on a pack's first start. Some clients give up on a list after 5."""
+BACK_OFF = (0, 0.5, 1, 2, 4, 8, 15, 30)
+"""Seconds before a restart, after each failure in a row."""
+LONGEST_RESTART_WAIT = 2.0
+"""A call waits out a back-off this short, and fails at once during a longer one."""
 
 
 class Pack:
     def __init__(self, table: PackTable, source: Source, on_change: Callable[["Pack", ServerEvent | None], None]):
-        """`on_change` hears the pack's own events, and None when its listing or its health has changed."""
-        self.table = table
-        self.namespace = table.namespace
-        self.listing: Listing | None = None
+        """`on_change` hears the pack's own events, and None when its listing has changed."""
+        self.table, self.namespace, self.source = table, table.namespace, source
         self.problem: str | None = None
         """Why the last start failed, or the last run ended."""
-        self.link: Link | None = None
-        self.source = source
         self._on_change = on_change
-        self._task: asyncio.Task[None] | None = None
-        self._start_settled = asyncio.Event()
-        self._relist = asyncio.Event()
+        self._cache = CachedListing(source)
+        self.listing = self._cache.load()
+        self._lists_due: float | None = None
+        self._relisting: asyncio.Task[None] | None = None
+        self._outdated = False
+
+        self._run: Run | None = None
+        self._failures, self._restart_at = 0, 0.0
+        self._requests, self._quiet = 0, asyncio.Event()
+        self._idle_timer: asyncio.TimerHandle | None = None
         self._watched = Counter[str]()
-        with suppress(PackhostError):  # Starting the pack reports it.
-            self.listing = self._cache().load()
 
     @property
-    def starting(self) -> bool:
-        return self._task is not None and not self._start_settled.is_set()
+    def link(self) -> Link | None:
+        return self._run.link if self._run else None
+
+    @property
+    def status(self) -> str:
+        if self._run and not self._run.over:
+            return "running" if self._run.link else "starting"
+        return "failed" if self.problem else "idle"
 
     def begin_start(self) -> None:
-        if self._task is None:
-            self._start_settled.clear()
-            # An empty context, or the pack would keep the variables of the call that happened to start it.
-            self._task = asyncio.create_task(self._run(), context=Context())
+        """Does nothing if it is up, starting, or in a long back-off."""
+        if (not self._run or self._run.over) and self._restart_at <= time.monotonic() + LONGEST_RESTART_WAIT:
+            self._run = Run(self.table, partial(self._wait_for_turn, self._run), self._open, self._fail)
 
     async def start(self) -> None:
         """Return once the pack is up, or `problem` says why it is not."""
         self.begin_start()
-        await self._start_settled.wait()
+        if self._run:
+            await self._run.settled.wait()
+
+    async def start_for_listing(self) -> None:
+        """Start the pack, and wait a little for it unless that has been in vain before."""
+        if self._lists_due is None:
+            self._lists_due = 0 if self._cache.has_let_down() else time.monotonic() + LIST_PATIENCE
+        self.begin_start()
+        if self.problem is None and (patience := self._lists_due - time.monotonic()) > 0:
+            try:
+                await asyncio.wait_for(self.start(), patience)
+            except TimeoutError:
+                self._cache.note_letdown()
+
+    def list_again(self) -> asyncio.Task[None]:
+        self._outdated = True
+        if not self._relisting or self._relisting.done():
+            self._relisting = asyncio.create_task(self._list_while_outdated())
+        return self._relisting
 
     async def stop(self) -> None:
-        if task := self._task:
-            task.cancel()
-            await asyncio.wait([task])
+        if self._run:
+            self._run.end()
+            await self._run.cleared()
+
+    async def retire(self) -> None:
+        """Stop, once the calls that are running have finished."""
+        while self._requests:
+            self._quiet.clear()
+            await self._quiet.wait()
+        await self.stop()
+
+    def take_over(self, old: "Pack") -> None:
+        """Carry on from a pack whose table has changed."""
+        self._watched, active = old._watched, old.status in ("running", "starting")
+        if old._run and not old._requests:
+            # It may hold a port or a lock, so it goes first.
+            old._run.end()
+            self._run = old._run
+        if active:
+            self.begin_start()
 
     async def request(self, method: str, params: Json, caller: Caller) -> Json:
-        return await (self.link or await self._started_link()).request(method, params, caller)
+        self._requests += 1
+        try:
+            try:
+                result = await (self.link or await self._started_link()).request(method, params, caller)
+            except NotSent:
+                result = await (await self._started_link()).request(method, params, caller)
+            self._failures = 0
+            return result
+        finally:
+            self._requests -= 1
+            self._quiet.set()
+            self._restart_idle_timer()
 
     async def watch(self, uri: str) -> None:
         link = await self._started_link()
-        await link.watch({*self._watched, uri})
         self._watched[uri] += 1
+        try:
+            await link.watch(set(self._watched))
+        except BaseException:
+            self._watched -= Counter([uri])
+            raise
 
     async def unwatch(self, uri: str) -> None:
         self._watched -= Counter([uri])
+        self._restart_idle_timer()
         if self.link:
             await self.link.watch(set(self._watched))
 
     async def _started_link(self) -> Link:
         await self.start()
         if self.link is None:
-            raise PackhostError(f'The pack "{self.namespace}" is not available. {self.problem}')
+            wait = self._restart_at - time.monotonic()
+            when = f"\nIt can be started again in {wait:.0f} s." if wait > LONGEST_RESTART_WAIT else ""
+            raise PackhostError(f'The pack "{self.namespace}" is not available. {self.problem or "It stopped."}{when}')
         return self.link
 
-    async def _run(self) -> None:
-        logs.speaker.set(self.namespace)
-        try:
-            async with asyncio.timeout(self.table.timeout) as deadline, self.source.open(self._announce) as link:
-                await self._list(link)
-                deadline.reschedule(None)
-                await self._serve(link)
-        except (Exception, SystemExit) as error:
-            late = f"It did not start within {self.table.timeout:g} s. Raise its timeout if it needs longer."
-            self.problem = late if deadline.expired() else explain(error)
-            logger.error("%s", self.problem, exc_info=logger.isEnabledFor(logging.DEBUG))
-        finally:
-            self._task = None
-            self._start_settled.set()
-            self._on_change(self, None)
+    async def _wait_for_turn(self, previous: Run | None) -> None:
+        if previous:
+            await previous.cleared()
+        await asyncio.sleep(self._restart_at - time.monotonic())
 
-    async def _serve(self, link: Link) -> None:
-        for warning in link.warnings:
-            logger.warning("%s", warning)
-        self.link, self.problem = link, None
-        self._start_settled.set()
-        try:
-            while True:
-                await self._relist.wait()
-                self._relist.clear()
-                await self._list(link)
-        finally:
-            self.link = None
+    @asynccontextmanager
+    async def _open(self, run: Run) -> AsyncIterator[Link]:
+        async with self.source.open(partial(self._hear, run), self.listing) as link:
+            self._outdated = True
+            # Twice at most: many servers add tools, and say so, just after the handshake.
+            for _ in range(2):
+                if self._outdated:
+                    await self._list(link)
+            if self._watched:
+                await link.watch(set(self._watched))
+            for warning in link.warnings:
+                logger.warning("%s", warning)
+            self.problem = None
+            self._restart_idle_timer()
+            if self._outdated:
+                self.list_again()
+            yield link
+
+    def _hear(self, run: Run, event: ServerEvent | Lost) -> None:
+        if isinstance(event, Lost):
+            run.end(event.reason)
+            return
+        if not isinstance(event, ResourceUpdated):
+            self.list_again()
+        self._on_change(self, event)
+
+    def _fail(self, reason: str) -> None:
+        with logs.speaking_as(self.namespace):
+            logger.error("%s", reason)
+        self.problem = reason
+        self._restart_at = time.monotonic() + BACK_OFF[min(self._failures, len(BACK_OFF) - 1)]
+        self._failures += 1
+        if self.listing is None:
+            self._cache.note_letdown()
 
     async def _list(self, link: Link) -> None:
+        self._outdated = False
         listing = await link.describe()
         if listing != self.listing:
-            await asyncio.to_thread(self._cache().save, listing)
+            await asyncio.to_thread(self._cache.save, listing)
             self.listing = listing
             self._on_change(self, None)
 
-    def _announce(self, event: ServerEvent) -> None:
-        if not isinstance(event, ResourceUpdated):
-            self._relist.set()
-        self._on_change(self, event)
+    async def _list_while_outdated(self) -> None:
+        try:
+            while self._outdated and self.link:
+                await asyncio.wait_for(self._list(self.link), self.table.timeout)
+        except Exception as error:
+            logger.warning('The pack "%s" could not be listed again: %s', self.namespace, explain(error))
 
-    def _cache(self) -> CachedListing:
-        return CachedListing(self.source.identity())
+    def _restart_idle_timer(self) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        if self.table.idle_timeout:
+            self._idle_timer = asyncio.get_running_loop().call_later(self.table.idle_timeout, self._stop_if_idle)
+
+    def _stop_if_idle(self) -> None:
+        if self._run and not self._requests and not self._watched:
+            self._run.end()

@@ -1,12 +1,13 @@
 """Rewrites JSON Schemas into forms that every client accepts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from packhost.calls import Json
 
 _HOLDS_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
-_HOLDS_SCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not")
+_COMBINATORS = ("anyOf", "oneOf", "allOf")
+_HOLDS_SCHEMAS = ("items", "prefixItems", "additionalProperties", "not", "if", "then", "else", *_COMBINATORS)
 
 
 def flatten(schema: Json) -> Json:
@@ -26,6 +27,75 @@ def flatten(schema: Json) -> Json:
 
     flat = visit(_without(schema, "$defs"))
     return flat | {"$defs": definitions} if recursive else flat
+
+
+def make_portable(schema: Json) -> Json:
+    """Another server's input schema, changed only where a client would reject it, and then to an equivalent."""
+
+    def visit(node: Json) -> Json:
+        return _map_subschemas(_give_items(node), visit)
+
+    root = _resolve(schema, schema)
+    root = visit(_lower_combinators(root)) | {"type": "object"}
+    return _mend_members(root)
+
+
+def make_output_portable(schema: Json) -> Json:
+    return _mend_members(schema) if schema.get("type") == "object" else schema
+
+
+def _mend_members(root: Json) -> Json:
+    """Clients parse these two keys, and one that fails to parse fails the whole list."""
+    mended = _without(root, "properties", "required")
+    if isinstance(properties := root.get("properties"), dict):
+        mended["properties"] = {name: _as_object(value) for name, value in properties.items()}
+    if isinstance(required := root.get("required"), list):
+        mended["required"] = [name for name in required if isinstance(name, str)]
+    return {key: mended[key] for key in root if key in mended}
+
+
+def _as_object(schema: object) -> Json:
+    if isinstance(schema, dict):
+        return schema
+    return {"not": {}} if schema is False else {}
+
+
+def _lower_combinators(root: Json) -> Json:
+    """Claude's API refuses a combinator at the root, so it moves under a condition that always holds.
+
+    The branches' properties are repeated at the root, where a model looks for them.
+    """
+    combinators = {key: root[key] for key in _COMBINATORS if key in root}
+    if not combinators:
+        return root
+    conditions = {key: root[key] for key in ("if", "then", "else") if key in root}
+    lowered = _without(root, *combinators, *conditions) | {"if": {"type": "object"}, "then": combinators | conditions}
+    if "additionalProperties" in root:  # More properties would change what this applies to.
+        return lowered
+    variants: dict[str, list[Json]] = {}
+    for branch in _branches(root, root):
+        for name, schema in _as_object(branch.get("properties")).items():
+            if schema not in variants.setdefault(name, []):
+                variants[name].append(schema)
+    hoisted = {name: found[0] if len(found) == 1 else {"anyOf": found} for name, found in variants.items()}
+    return lowered | {"properties": hoisted | _as_object(root.get("properties"))}
+
+
+def _branches(node: Json, root: Json, depth: int = 3) -> Iterator[Json]:
+    for key in _COMBINATORS if depth else ():
+        for branch in node[key] if isinstance(node.get(key), list) else ():
+            resolved = _resolve(_as_object(branch), root)
+            yield resolved
+            yield from _branches(resolved, root, depth - 1)
+
+
+def _resolve(node: Json, root: Json) -> Json:
+    """A node with the definition that it refers to in place of the reference."""
+    match str(node.get("$ref")).split("/"):
+        case ["#", table, name] if isinstance(target := _as_object(root.get(table)).get(name), dict):
+            return target | _without(node, "$ref")
+        case _:
+            return node
 
 
 def _drop_null_branch(node: Json) -> Json:

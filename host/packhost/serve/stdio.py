@@ -22,7 +22,7 @@ from packhost.wire import MAX_MESSAGE_BYTES, LineStream, Malformed
 logger = logging.getLogger(__name__)
 
 HANDSHAKE_PATIENCE = 1.5
-"""Seconds for packs with no cached listing to give their instructions. Some clients allow 3 s for the whole start."""
+"""Seconds for uncached installed packs to give their instructions. Some clients allow 3 s for the whole start."""
 PARTING_PATIENCE = 1.0
 """Seconds to finish what a client asked before it closed its end, as a shell pipe does at once."""
 
@@ -32,7 +32,7 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 async def serve_stdio(host: Host, stdio: Stdio) -> None:
-    await start_all(host.roster.unlisted(), HANDSHAKE_PATIENCE)
+    await start_all((pack for pack in host.roster.unlisted() if pack.source.in_process), HANDSHAKE_PATIENCE)
     connect = _connect_directly if _can_poll(stdio.input) and _can_poll(stdio.output) else _connect_through_threads
     async with connect(stdio) as streams:
         stream = _ClientStream(*streams)

@@ -2,55 +2,37 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 import anyio
-from mcp.server import Server
-from mcp.server.context import ServerRequestContext
 from mcp.server.subscriptions import ListenHandler
 from mcp.shared.exceptions import MCPError
 from mcp.shared.subscriptions import ResourceUpdated, ServerEvent, event_to_notification
-from mcp.types import NotificationParams, SubscriptionsListenRequestParams, SubscriptionsListenResult
+from mcp.types import RequestParams, SubscriptionsListenRequestParams, SubscriptionsListenResult
 
-from packhost.calls import Json
-from packhost.errors import PackhostError
+from packhost.errors import NotFound, PackhostError
 from packhost.host import Host
-from packhost.serve.client import Client, ClientCaller
+from packhost.serve.client import Client, Context
 
 logger = logging.getLogger(__name__)
 
 
-def serve_subscriptions(
-    server: Server[Client], host: Host
-) -> dict[str, Callable[[Json, ClientCaller], Awaitable[Json]]]:
-    """Register the handlers that stream, and return those that answer at once."""
-    subscriptions = _Subscriptions(host)
-    server.add_request_handler("subscriptions/listen", SubscriptionsListenRequestParams, subscriptions.listen)
-    server.add_notification_handler("notifications/initialized", NotificationParams, subscriptions.forward_events)
-    return {"resources/subscribe": subscriptions.subscribe, "resources/unsubscribe": subscriptions.unsubscribe}
-
-
-class _Subscriptions:
+class Subscriptions:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._stream_events = ListenHandler(host.roster.events)
 
-    async def listen(
-        self, context: ServerRequestContext[Client], params: SubscriptionsListenRequestParams
-    ) -> SubscriptionsListenResult:
+    async def listen(self, context: Context, params: SubscriptionsListenRequestParams) -> SubscriptionsListenResult:
         async with AsyncExitStack() as watches:
             for uri in params.notifications.resource_subscriptions or ():
                 try:
-                    await self._watch(uri)
+                    watches.push_async_callback(self._unwatch, *await self._watch(uri))
                 except (PackhostError, MCPError) as error:
                     # The protocol has no way to refuse one URI of several. It just never fires.
                     logger.warning("%s cannot be watched: %s", uri, error)
-                else:
-                    watches.push_async_callback(self._unwatch, uri)
             return await self._stream_events(context, params)
 
-    async def forward_events(self, context: ServerRequestContext[Client], _: NotificationParams) -> None:
+    async def forward_events(self, context: Context) -> None:
         """Runs for as long as the connection lasts."""
         client = context.lifespan_context
         events = asyncio.Queue[ServerEvent]()
@@ -58,31 +40,39 @@ class _Subscriptions:
         try:
             while True:
                 event = await events.get()
-                if not isinstance(event, ResourceUpdated) or event.uri in client.subscriptions:
+                if not isinstance(event, ResourceUpdated) or self._is_subscribed(client, event.uri):
                     await context.session.send_notification(event_to_notification(event, {}))
         finally:
             stop_listening()
+            while client.subscriptions:
+                await self._unwatch(*client.subscriptions.popitem()[1])
 
-    async def subscribe(self, params: Json, caller: ClientCaller) -> Json:
-        subscriptions = caller.context.lifespan_context.subscriptions
-        if params["uri"] not in subscriptions:
-            await self._watch(params["uri"])
-            subscriptions.add(params["uri"])
-        return {}
+    async def subscribe(self, context: Context, _: RequestParams) -> None:
+        subscriptions, uri = context.lifespan_context.subscriptions, (context.params or {})["uri"]
+        if uri not in subscriptions:
+            subscriptions[uri] = await self._watch(uri)
 
-    async def unsubscribe(self, params: Json, caller: ClientCaller) -> Json:
-        subscriptions = caller.context.lifespan_context.subscriptions
-        if params["uri"] in subscriptions:
-            subscriptions.remove(params["uri"])
-            await self._unwatch(params["uri"])
-        return {}
+    async def unsubscribe(self, context: Context, _: RequestParams) -> None:
+        if route := context.lifespan_context.subscriptions.pop((context.params or {})["uri"], None):
+            await self._unwatch(*route)
 
-    async def _watch(self, uri: str) -> None:
+    def _is_subscribed(self, client: Client, uri: str) -> bool:
+        """An update may be to something inside the resource that was subscribed to."""
+        with suppress(NotFound):
+            namespace, own = self._host.roster.catalogue.uris.route(uri)
+            return any(
+                namespace == subscribed_pack and f"{own}/".startswith(f"{subscribed.rstrip('/')}/")
+                for subscribed_pack, subscribed in client.subscriptions.values()
+            )
+        return False
+
+    async def _watch(self, uri: str) -> tuple[str, str]:
         pack, own = await self._host.find_resource(uri)
         await pack.watch(own)
+        return pack.namespace, own
 
-    async def _unwatch(self, uri: str) -> None:
+    async def _unwatch(self, namespace: str, uri: str) -> None:
         # Shielded, because cancellation is how a listen stream ends.
-        with anyio.move_on_after(1, shield=True):
-            pack, own = await self._host.find_resource(uri)
-            await pack.unwatch(own)
+        with anyio.move_on_after(1, shield=True), suppress(PackhostError):
+            if pack := self._host.roster.packs.get(namespace):
+                await pack.unwatch(uri)

@@ -1,5 +1,6 @@
 """One message to and from JSON. Broken Unicode becomes U+FFFD in both directions."""
 
+import codecs
 import json
 import re
 from typing import Any
@@ -23,6 +24,8 @@ MAX_DEPTH = 200  # pydantic's parser stops here
 EDGE_BYTES = 1024
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# An escaped backslash and a whole pair are matched too, so that neither is mistaken for a lone one.
+_SURROGATE_ESCAPE = re.compile(rb"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>\\ud[89a-f]\w\w)")
 _ID = rb'"id"\s*:\s*(-?\d{1,18}|"[ !#-\[\]-~]*")\s*'
 _SIMPLE_MEMBER = rb'\s*"\w+"\s*:\s*"[^"\\]*"\s*'
 _LEADING_ID = re.compile(rb"\s*\{(?:%b,)*\s*%b[,}]" % (_SIMPLE_MEMBER, _ID))
@@ -35,9 +38,10 @@ class Malformed(Exception):
     def __init__(self, code: int, reason: str, data: bytes) -> None:
         super().__init__(reason)
         self.code = code
-        self.start, end = data[:EDGE_BYTES], data[-EDGE_BYTES:]
+        start, end = data[:EDGE_BYTES], data[-EDGE_BYTES:]
+        self.edges = start + data[EDGE_BYTES:][-EDGE_BYTES:]
         # It cannot be parsed, but every SDK writes the id before or after the payload.
-        found = _LEADING_ID.match(self.start) or _TRAILING_ID.search(end)
+        found = _LEADING_ID.match(start) or _TRAILING_ID.search(end)
         self.id: RequestId | None = None
         if found:
             self.id = found[1][1:-1].decode() if found[1].startswith(b'"') else int(found[1])
@@ -73,21 +77,25 @@ def _parse(data: bytes) -> Any:
     except ValueError as error:
         if "recursion limit" in str(error):
             raise RecursionError from None
-    # The standard parser is slower, but it lets a lone surrogate through to be mended.
-    mended = _dumps(json.loads(data.decode("utf-8-sig", errors="replace")))
-    return pydantic_core.from_json(mended)
+    return pydantic_core.from_json(mend_json(data.removeprefix(codecs.BOM_UTF8)))
+
+
+def mend_json(data: bytes) -> bytes:
+    """JSON text with U+FFFD in place of invalid UTF-8 and of escapes that stand for a lone surrogate."""
+    if not data.isascii():
+        data = data.decode(errors="replace").encode()
+    if rb"\ud" in data or rb"\uD" in data:
+        data = _SURROGATE_ESCAPE.sub(lambda match: rb"\ufffd" if match["lone"] else match[0], data)
+    return data
 
 
 def encode(message: JSONRPCMessage) -> bytes:
     try:
         return message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True)
     except pydantic_core.PydanticSerializationError:
-        return _dumps(message.model_dump(by_alias=True, exclude_unset=True))
+        value = message.model_dump(by_alias=True, exclude_unset=True)
+        return mend_unicode(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
 def mend_unicode(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
-
-
-def _dumps(value: Any) -> bytes:
-    return mend_unicode(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()

@@ -3,27 +3,16 @@ import json
 import os
 import sys
 from argparse import Namespace
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import anyio.to_thread
 from mcp.shared.exceptions import MCPError
 
-from packhost.calls import Json
+from packhost.calls import Caller, Json
 from packhost.cli.terminal import Terminal, run_with_host
 from packhost.errors import ConfigError, NotFound, PackhostError
 from packhost.host import Host
-from packhost.packs import Nobody
-
-
-@dataclass(frozen=True)
-class _AtTerminal(Nobody):
-    id: str = "terminal"
-
-    async def notify(self, method: str, params: Json | None) -> None:
-        if params and (message := params.get("message") or params.get("data")):
-            print(message, file=sys.stderr)
 
 
 def run(options: Namespace) -> int:
@@ -40,7 +29,7 @@ async def _call(options: Namespace, host: Host, terminal: Terminal) -> int:
     arguments = await anyio.to_thread.run_sync(gather, abandon_on_cancel=True)
     params = {"name": options.tool, "arguments": arguments, "_meta": {"progressToken": 1}}
     try:
-        result = await host.call_tool(params, _AtTerminal())
+        result = await host.call_tool(params, Caller("terminal", notify=_show_progress))
     except MCPError as error:
         raise PackhostError(error.message) from None
 
@@ -54,6 +43,11 @@ async def _call(options: Namespace, host: Host, terminal: Terminal) -> int:
     elif text := _as_text(result, options.output):
         terminal.print(text)
     return int(failed)
+
+
+async def _show_progress(method: str, params: Json | None) -> None:
+    if params and (message := params.get("message") or params.get("data")):
+        print(message, file=sys.stderr)
 
 
 def _gather_arguments(options: Namespace, schema: Json, terminal: Terminal) -> Json:

@@ -12,15 +12,17 @@ _PATIENCE = 30.0
 
 
 def run(options: Namespace) -> int:
-    return run_with_host(options, partial(_doctor, options.json), quiet=True)
+    return run_with_host(options, partial(_doctor, options.json), log_level="critical")
 
 
 async def _doctor(as_json: bool, host: Host, terminal: Terminal) -> int:
-    await start_all(host.roster.packs.values(), _PATIENCE)
+    await start_all(host.roster.configured(), _PATIENCE)
+    await host.pipeline
     catalogue = host.roster.catalogue
-    packs = [_examine(pack, catalogue) for pack in host.roster.packs.values()]
-    no_packs = None if packs else "No pack is enabled. Add a table such as [packs.git] to the config."
-    problems = list(filter(None, [host.config.notice, no_packs, (await host.pipeline).problem, *catalogue.clashes]))
+    packs = [_examine(pack, catalogue) for pack in host.roster.configured()]
+    problems = host.problems()
+    if not packs:
+        problems.append("No pack is enabled. Add a table such as [packs.git] to the config.")
     healthy = not problems and not any(pack["problems"] for pack in packs)
     report = {"ok": healthy, "config": host.config.file and str(host.config.file), "packs": packs, "problems": problems}
     if as_json:

@@ -1,10 +1,10 @@
 from argparse import Namespace
 from functools import partial
 
-from packhost.calls import Json
+from packhost.calls import Caller, Json
 from packhost.cli.terminal import Terminal, run_with_host
 from packhost.host import Host, start_all
-from packhost.packs import Nobody, list_all
+from packhost.packs import list_all
 
 _RESOURCES_SHOWN = 20
 
@@ -15,7 +15,7 @@ def run(options: Namespace) -> int:
 
 async def _list(as_json: bool, host: Host, terminal: Terminal) -> int:
     await start_all(host.roster.unlisted())
-    resources = await list_all(lambda params: host.list_resources(params, Nobody()), "resources")
+    resources = await list_all(lambda params: host.list_resources(params, Caller()), "resources")
     catalogue = host.roster.catalogue
     tools, prompts = catalogue.definitions(catalogue.tools), catalogue.definitions(catalogue.prompts)
     templates = catalogue.templates()

@@ -1,9 +1,11 @@
+import asyncio
 import json
 import sys
 from argparse import Namespace
 from pathlib import Path
 
 from packhost.cli.terminal import Terminal, run_with_host
+from packhost.config import ConfigWatcher
 from packhost.host import Host
 from packhost.serve import serve_stdio
 
@@ -23,10 +25,14 @@ def run(options: Namespace) -> int:
     async def serve(host: Host, terminal: Terminal) -> int:
         if at_terminal:
             print(_EXPLANATION.format(entry=_client_entry(host.config.file)), file=sys.stderr)
-        await serve_stdio(host, terminal.stdio)
+        following = asyncio.create_task(host.follow(ConfigWatcher(options.config, host.config.file)))
+        try:
+            await serve_stdio(host, terminal.stdio)
+        finally:
+            following.cancel()
         return 0
 
-    return run_with_host(options, serve)
+    return run_with_host(options, serve, log_level=None)
 
 
 def _client_entry(config: Path | None) -> str:

@@ -1,0 +1,46 @@
+"""Notices when the config is saved. Looking at a few files twice a second works on every system and file share."""
+
+import asyncio
+from pathlib import Path
+
+from packhost.config.config import Config
+from packhost.config.locate import FILE_NAME, load_config, user_config_file
+from packhost.config.trust import trust_folder
+from packhost.errors import ConfigError
+
+INTERVAL = 0.5
+SETTLING = 0.1
+
+
+class ConfigWatcher:
+    def __init__(self, given: Path | None, in_use: Path | None) -> None:
+        """`given` is the `--config` option, and `in_use` the file that the host started with."""
+        self._given, self._in_use = given, in_use
+        self._seen: object = None
+
+    async def next(self) -> Config:
+        """Wait until the config may have changed. A broken one raises `ConfigError`."""
+        while (current := await asyncio.to_thread(self._look)) == self._seen:  # noqa: ASYNC110
+            await asyncio.sleep(INTERVAL)
+        # Editors empty or remove a file on their way to saving it.
+        while current != self._seen:
+            self._seen = current
+            await asyncio.sleep(SETTLING)
+            current = await asyncio.to_thread(self._look)
+
+        config, in_use = await asyncio.to_thread(load_config, self._given), self._in_use
+        # A file that is gone or no longer trusted must not hand its roots to some other config.
+        if in_use and config.file != in_use and (config.notice or not in_use.exists()):
+            raise ConfigError(config.notice or f"{in_use} is gone.")
+        self._in_use = config.file
+        return config
+
+    def _look(self) -> object:
+        return [_version(path) for path in (self._in_use, Path(FILE_NAME), user_config_file(), trust_folder())]
+
+
+def _version(path: Path | None) -> object:
+    try:
+        return path and ((status := path.stat()).st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    except OSError:
+        return None

@@ -1,0 +1,26 @@
+"""The files that decide what the host runs. Changing one would run code, so no tool may."""
+
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from packhost.config import Config, user_config_file
+from packhost.errors import ConfigError
+from packhost.folders import cache_folder, state_folder
+from packhost.packs import Source
+
+
+def host_paths(config: Config, sources: Iterable[Source]) -> list[Path]:
+    paths = [state_folder(), cache_folder()]
+    for file in filter(None, [config.file, user_config_file()]):
+        paths += [file, file.with_suffix(".lock")]
+    # Not all of sys.prefix, which for a system Python is /usr and may hold the user's projects.
+    paths += [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib", "scripts")]
+    paths += [Path(sys.prefix, "pyvenv.cfg"), Path(site.getusersitepackages())]
+    for source in sources:
+        with suppress(ConfigError):  # Such a pack does not run.
+            paths += source.code_files()
+    return paths

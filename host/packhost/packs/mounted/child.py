@@ -1,0 +1,129 @@
+"""A server as a child process, on its standard streams."""
+
+import asyncio
+import logging
+import os
+import shutil
+import time
+from asyncio.subprocess import PIPE, Process
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from mcp.client.stdio import get_default_environment
+from mcp.shared.message import SessionMessage
+
+from packhost import reaper
+from packhost.errors import PackhostError
+from packhost.packs.mounted.settings import CommandSettings
+from packhost.packs.mounted.transport import Transport, stand_in_for
+from packhost.wire import MAX_MESSAGE_BYTES, LineStream, Malformed
+
+logger = logging.getLogger(__name__)
+
+EXIT_PATIENCE = 1.0
+"""Seconds for a server to leave by itself once its input is closed."""
+TAIL_BYTES = 2000
+LOGGED_BYTES_A_SECOND = 64 * 1024
+_POLL = 0.01
+
+
+def find_program(settings: CommandSettings, folder: Path) -> str | None:
+    """A path is tried from the config's folder, and then from the server's own."""
+    if Path(settings.command).name == settings.command:
+        return shutil.which(settings.command, path=settings.env.get("PATH"))
+    return shutil.which(folder / settings.command) or shutil.which(settings.cwd / settings.command)
+
+
+@asynccontextmanager
+async def spawn(settings: CommandSettings, folder: Path) -> AsyncIterator[Transport]:
+    if not (program := find_program(settings, folder)):
+        advice = "Put its arguments in args, or give" if " " in settings.command else "Install it, or give"
+        raise PackhostError(f'The program "{settings.command}" was not found. {advice} its whole path as command.')
+    if not settings.cwd.is_dir():
+        raise PackhostError(f"Its cwd, {settings.cwd}, is not a folder.")
+
+    tree = reaper.Tree()
+    try:
+        process = await asyncio.create_subprocess_exec(
+            os.path.abspath(program),  # noqa: PTH100, ASYNC240
+            *settings.args,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            cwd=settings.cwd,
+            env=get_default_environment() | settings.env | tree.environment,
+            start_new_session=True,
+            limit=MAX_MESSAGE_BYTES,
+        )
+    except BaseException:
+        tree.forget()
+        raise
+    tree.set_leader(process.pid)
+    child = _Child(process)
+    try:
+        yield Transport(child, child, child.why_closed)
+    finally:
+        await asyncio.shield(child.stop(tree))
+
+
+class _Child(LineStream):
+    def __init__(self, process: Process) -> None:
+        assert process.stdin and process.stdout and process.stderr  # noqa: PT018
+        super().__init__(process.stdout, process.stdin)
+        self._process = process
+        self._tail = b""
+        self._stderr_task = asyncio.create_task(self._read_stderr(process.stderr))
+        self._exit_task = asyncio.create_task(self._end_output_on_exit())
+
+    async def on_malformed(self, problem: Malformed) -> SessionMessage | None:
+        return stand_in_for(problem)
+
+    async def why_closed(self) -> str:
+        await self._exits_within(0.5)
+        await asyncio.wait([self._stderr_task], timeout=0.1)
+        match self._process.returncode:
+            case None:
+                ending = "closed its output"
+            case status if status < 0:
+                ending = f"was killed by signal {-status}"
+            case status:
+                ending = f"exited with status {status}"
+        lines = "\n".join(self._tail.decode(errors="replace").strip().splitlines()[-20:])
+        return f"Its process {ending}." + (f" Its last lines on stderr:\n{lines}" if lines else "")
+
+    async def stop(self, tree: reaper.Tree) -> None:
+        # Before the server leaves, while its children can still be traced to it.
+        members = await asyncio.to_thread(tree.members)
+        self._writer.close()
+        await self._exits_within(EXIT_PATIENCE)
+        await asyncio.to_thread(lambda: reaper.end({*members, *tree.members()}))
+        tree.forget()
+        self._stderr_task.cancel()
+        self._exit_task.cancel()
+        self._process._transport.close()  # type: ignore[attr-defined]
+
+    async def _exits_within(self, seconds: float) -> None:
+        # Not `wait`, which also waits for the pipes, and a grandchild may hold those.
+        deadline = time.monotonic() + seconds
+        while self._process.returncode is None and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL)
+
+    async def _end_output_on_exit(self) -> None:
+        """A crash is noticed even when a grandchild keeps the output open."""
+        while self._process.returncode is None:
+            await asyncio.wait([waiting := asyncio.create_task(self._process.wait())], timeout=1)
+            waiting.cancel()
+        await asyncio.sleep(0.2)  # For what is still in the pipe.
+        self._process._transport.close()  # type: ignore[attr-defined]
+
+    async def _read_stderr(self, stderr: asyncio.StreamReader) -> None:
+        second = logged = 0
+        with suppress(OSError):
+            while chunk := await stderr.read(1 << 20):
+                self._tail = (self._tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
+                if second != (now := int(time.monotonic())):
+                    second, logged = now, 0
+                if (room := LOGGED_BYTES_A_SECOND - logged) > 0:
+                    logger.info("%s", chunk[:room].decode(errors="replace").rstrip())
+                logged += len(chunk)

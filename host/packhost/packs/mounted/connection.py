@@ -1,0 +1,136 @@
+"""Raw requests to one server, with every way of failing put into words.
+
+The SDK's dispatcher does the JSON-RPC. Its typed client is not used, since that drops the fields it does not know,
+fails a whole list for one odd item, and replaces the caller's capabilities with its own.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx2
+from mcp.client.oauth import AuthorizationRequiredError
+from mcp.shared._per_request_error import PerRequestError
+from mcp.shared.dispatcher import CallOptions
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+from mcp.types import INVALID_REQUEST, METHOD_NOT_FOUND
+
+from packhost.calls import Json
+from packhost.errors import PackhostError, explain
+from packhost.packs.link import NotSent
+from packhost.packs.mounted.http import HttpRefusal, SessionGone
+from packhost.packs.mounted.transport import Transport
+
+DRAIN_PATIENCE = 0.5
+
+
+class Failure(PackhostError):
+    """A request that the server did not answer."""
+
+    def __init__(self, namespace: str, reason: str) -> None:
+        super().__init__(f'The pack "{namespace}" failed. {reason}')
+        self.reason = reason
+
+
+class Unsent(Failure, NotSent):
+    pass
+
+
+class Connection:
+    def __init__(self, namespace: str, transport: Transport) -> None:
+        self.namespace = namespace
+        self.on_request: Callable[[str, Json | None], Awaitable[Json]] = _refuse
+        self.on_notification: Callable[[str, Json], None] = lambda method, params: None
+        self.on_lost: Callable[[str], None] = lambda reason: None
+        self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._transport = transport
+        self._dispatcher: JSONRPCDispatcher[Any] = JSONRPCDispatcher(transport.incoming, transport.outgoing)
+        self._pending = 0
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        reading = asyncio.create_task(self._read())
+        try:
+            while not self._dispatcher._running and not reading.done():  # noqa: ASYNC110
+                await asyncio.sleep(0)
+            yield
+            # Other requests on a lost session are about to learn that they did not run, and can then be sent again.
+            deadline = asyncio.get_running_loop().time() + DRAIN_PATIENCE
+            while self.lost.done() and self._pending and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+        finally:
+            self._lose("The connection was closed.")
+            reading.cancel()
+            await asyncio.wait([reading])
+
+    async def request(self, method: str, params: Json | None, options: CallOptions) -> Json:
+        if self._dispatcher._closed:
+            raise Unsent(self.namespace, await asyncio.shield(self.lost))
+        self._pending += 1
+        try:
+            return await self._dispatcher.send_raw_request(method, params, options)
+        except PerRequestError as error:
+            raise self._refused(error) from error
+        except ConnectionClosedError as error:
+            raise await self._broken(error) from None
+        finally:
+            self._pending -= 1
+
+    async def notify(self, method: str, options: CallOptions) -> None:
+        await self._dispatcher.notify(method, None, options)
+
+    def _refused(self, error: PerRequestError) -> Failure:
+        login = f"Run `packhost login {self.namespace}`"
+        match error:
+            case SessionGone():
+                return Unsent(self.namespace, self._lose(str(error)))
+            case AuthorizationRequiredError():
+                return Failure(self.namespace, self._lose(f"Its login has expired or is not enough. {error}. {login}."))
+            case HttpRefusal(status=401):
+                return Failure(self.namespace, self._lose(f"{error} {login}, or check its headers."))
+            case _:
+                return Failure(self.namespace, str(error))
+
+    async def _broken(self, error: ConnectionClosedError) -> Failure:
+        cause = error.__cause__
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout) and "HTTP request" in error.message:
+            return Unsent(self.namespace, self._lose(f"The server cannot be reached: {explain(cause)}"))
+        if cause or "stream" in error.message:  # One HTTP exchange broke, and the rest may be fine.
+            reason = explain(cause) if cause else error.message
+        else:
+            await asyncio.wait([self.lost], timeout=1)
+            reason = self._lose("It no longer reads its input.")
+        return Failure(self.namespace, f"{reason}\nThe call was not sent again, since it may have run.")
+
+    async def _read(self) -> None:
+        await self._dispatcher.run(self._answer, _ignore, self._hear)
+        self._lose(await self._transport.why_closed())
+
+    def _lose(self, reason: str) -> str:
+        """The first reason given is the one that stands."""
+        if not self.lost.done():
+            self.lost.set_result(reason)
+            self.on_lost(reason)
+        return self.lost.result()
+
+    async def _answer(self, _: object, method: str, params: Mapping[str, Any] | None) -> Json:
+        try:
+            return {} if method == "ping" else await self.on_request(method, None if params is None else dict(params))
+        except PackhostError as error:
+            raise MCPError(INVALID_REQUEST, str(error)) from None
+
+    def _hear(self, method: str, params: Mapping[str, Any] | None) -> bool:
+        # Here and not in a task, so that notifications keep their order among themselves and with results.
+        if method != "notifications/cancelled":
+            self.on_notification(method, dict(params or {}))
+        return True
+
+
+async def _refuse(method: str, params: Json | None) -> Json:
+    raise MCPError(METHOD_NOT_FOUND, f"{method} is not expected here.")
+
+
+async def _ignore(*_: object) -> None:
+    return None

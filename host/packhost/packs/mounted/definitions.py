@@ -1,0 +1,56 @@
+"""Checks what a server lists. Clients parse a list as a whole, so one odd item would cost them every pack's."""
+
+from mcp_types import _v2026_07_28 as surface
+from pydantic import BaseModel, ValidationError
+
+from packhost.calls import Json
+from packhost.packs.schemas import make_output_portable, make_portable
+
+LISTS = {
+    "tools": ("tools", "tools/list", "tools"),
+    "prompts": ("prompts", "prompts/list", "prompts"),
+    "resources": ("resources", "resources/list", "resources"),
+    "templates": ("resources", "resources/templates/list", "resourceTemplates"),
+}
+"""For each field of a listing: the capability, the method, and the key in its result."""
+
+_MODELS: dict[str, type[BaseModel]] = {
+    "tools": surface.Tool,
+    "prompts": surface.Prompt,
+    "resources": surface.Resource,
+    "templates": surface.ResourceTemplate,
+}
+
+
+def usable(field: str, items: list[Json], warnings: list[str]) -> list[Json]:
+    """The items, less the fields that break the protocol. What is left out is added to `warnings`."""
+    kept = []
+    for item in items:
+        mended = {key: value for key, value in item.items() if value is not None} if isinstance(item, dict) else {}
+        if field == "tools":
+            mended = _with_portable_schemas(mended)
+        if faults := _faulty_fields(field, mended):
+            which = f'Among its {field}, "{mended.get("name", "?")}" has no valid {" or ".join(faults)}'
+            mended = {key: value for key, value in mended.items() if key not in faults}
+            if _faulty_fields(field, mended):
+                warnings.append(f"{which}, and is left out.")
+                continue
+            warnings.append(f"{which}, and is published without that.")
+        kept.append(mended)
+    return kept
+
+
+def _with_portable_schemas(tool: Json) -> Json:
+    given = tool.get("inputSchema")
+    mended = tool | {"inputSchema": make_portable(given if isinstance(given, dict) else {})}
+    if isinstance(output := tool.get("outputSchema"), dict):
+        mended["outputSchema"] = make_output_portable(output)
+    return mended
+
+
+def _faulty_fields(field: str, item: Json) -> list[str]:
+    try:
+        _MODELS[field].model_validate(item, by_name=False, strict=True)
+    except ValidationError as error:
+        return sorted({str(detail["loc"][0]) for detail in error.errors()})
+    return []

@@ -1,0 +1,109 @@
+"""A server at an HTTP address, through the SDK's Streamable HTTP and SSE clients."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
+from mcp.shared._httpx_utils import SERVER_URL_EXTENSION
+from mcp.shared._per_request_error import PerRequestError
+
+from packhost.packs.mounted.settings import UrlSettings
+from packhost.packs.mounted.transport import Transport
+from packhost.wire import MAX_MESSAGE_BYTES, mend_json
+
+CONNECT_TIMEOUT = 10
+
+
+class HttpRefusal(PerRequestError):
+    """An error status with no JSON-RPC error in its body. The SDK would not say which status it was."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(f"It answered HTTP {response.status_code} {response.reason_phrase}.")
+        self.status = response.status_code
+
+
+class SessionGone(PerRequestError):
+    """The server no longer knows this session, and so has not run the request."""
+
+
+@asynccontextmanager
+async def connect_streamable(settings: UrlSettings, auth: httpx2.Auth | None) -> AsyncIterator[Transport]:
+    async with (
+        _client(settings, auth) as http,
+        streamable_http_client(
+            settings.url, http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES, keep_open_on_network_error=True
+        ) as streams,
+    ):
+        yield Transport(*streams, _why_closed)
+
+
+@asynccontextmanager
+async def connect_sse(settings: UrlSettings, auth: httpx2.Auth | None) -> AsyncIterator[Transport]:
+    def factory(*_: Any, **__: Any) -> httpx2.AsyncClient:
+        return _client(settings, auth)
+
+    async with sse_client(settings.url, httpx_client_factory=factory, max_sse_event_size=MAX_MESSAGE_BYTES) as streams:
+        yield Transport(streams[0], streams[1], _why_closed)
+
+
+async def _why_closed() -> str:
+    return "The server closed the connection."
+
+
+def _client(settings: UrlSettings, auth: httpx2.Auth | None) -> httpx2.AsyncClient:
+    async def inspect(response: httpx2.Response) -> None:
+        if response.is_success and "content-encoding" not in response.headers:
+            response.stream = _MendedBody(response.stream)
+        elif response.is_error and not is_for_oauth(response):
+            await _raise_for_status(response)
+
+    def is_for_oauth(response: httpx2.Response) -> bool:
+        is_challenge = auth is not None and response.status_code in (401, 403)
+        return is_challenge or SERVER_URL_EXTENSION not in response.request.extensions
+
+    return httpx2.AsyncClient(
+        headers={"Accept-Encoding": "identity"} | settings.headers,
+        auth=auth,
+        # A call may be silent for as long as its pack's timeout allows, and each one holds a connection.
+        timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT),
+        # Shorter than servers' usual 5 s, since a call sent as the server hangs up cannot safely be sent again.
+        limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
+        event_hooks={"response": [inspect]},
+    )
+
+
+async def _raise_for_status(response: httpx2.Response) -> None:
+    request, status = response.request, response.status_code
+    if request.method != "POST":
+        return
+    body = await response.aread()
+    # The protocol says 404, but servers made from the TypeScript SDK's examples say 400.
+    if MCP_SESSION_ID in request.headers and (status == 404 or (status == 400 and b"session" in body.lower())):
+        raise SessionGone("The server ended the session.")
+    if status in (401, 403) or b'"jsonrpc"' not in body:
+        raise HttpRefusal(response)
+
+
+class _MendedBody(httpx2.AsyncByteStream):
+    """Mends broken Unicode, which the SDK's parser refuses, and bounds a message's size."""
+
+    def __init__(self, body: Any) -> None:
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        # Whole lines only, so that no character or escape is cut in two.
+        line = bytearray()
+        async for chunk in self._body:
+            if end := max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1:
+                yield mend_json(bytes(line) + chunk[:end])
+                line.clear()
+            line += chunk[end:]
+            if len(line) > MAX_MESSAGE_BYTES:
+                raise httpx2.DecodingError(f"The answer is larger than the limit of {MAX_MESSAGE_BYTES >> 20} MiB.")
+        yield mend_json(bytes(line))
+
+    async def aclose(self) -> None:
+        await self._body.aclose()

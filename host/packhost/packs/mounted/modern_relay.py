@@ -1,0 +1,132 @@
+"""The link to a server of 2026-07-28, where each request stands alone and a question comes back as a result."""
+
+import asyncio
+import secrets
+from collections.abc import Set
+from contextlib import suppress
+
+from mcp.shared.exceptions import MCPError
+from mcp.shared.inbound import (
+    MCP_METHOD_HEADER,
+    MCP_NAME_HEADER,
+    MCP_PROTOCOL_VERSION_HEADER,
+    NAME_BEARING_METHODS,
+    encode_header_value,
+    mcp_param_headers,
+    x_mcp_header_map,
+)
+from mcp.shared.subscriptions import ToolsListChanged
+from mcp.types import LOG_LEVEL_META_KEY
+from mcp.types.methods import is_input_required
+
+from packhost.calls import Caller, Json
+from packhost.errors import PackhostError
+from packhost.packs.link import Listing
+from packhost.packs.mounted.greeting import envelope
+from packhost.packs.mounted.relay import Relay, Setting
+
+MAX_ROUNDS = 100
+LISTEN_PATIENCE = 2.0
+RELISTEN_DELAY = 1.0
+
+
+class ModernRelay(Relay):
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self._listening: asyncio.Task[None] | None = None
+        self._acknowledged = asyncio.Event()
+        self._relistening = asyncio.Lock()
+
+    def close(self) -> None:
+        if self._listening:
+            self._listening.cancel()
+
+    async def describe(self) -> Listing:
+        if not self._listening:  # First, so that no change falls between the list and the stream.
+            await self.watch(set())
+        return await super().describe()
+
+    async def watch(self, uris: Set[str]) -> None:
+        kinds = ("tools", "prompts", "resources")
+        wanted: Json = {f"{kind}ListChanged": True for kind in kinds if self._offers(kind, "listChanged")}
+        if uris and self._offers("resources", "subscribe"):
+            wanted["resourceSubscriptions"] = sorted(uris)
+        async with self._relistening:
+            old, self._listening = self._listening, None
+            try:
+                if wanted:
+                    self._acknowledged.clear()
+                    self._listening = asyncio.create_task(self._listen(wanted))
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._acknowledged.wait(), LISTEN_PATIENCE)
+            finally:
+                if old:
+                    old.cancel()
+
+    async def _listen(self, wanted: Json) -> None:
+        while True:
+            try:
+                await self._send("subscriptions/listen", {"notifications": wanted}, Caller())
+            except MCPError:
+                self._acknowledged.set()
+                return
+            except PackhostError:
+                pass
+            await asyncio.sleep(RELISTEN_DELAY)
+            self._announce(ToolsListChanged())  # Changes are not replayed, so look for any that were missed.
+
+    def _hear(self, method: str, params: Json) -> None:
+        if method == "notifications/subscriptions/acknowledged":
+            self._acknowledged.set()
+        else:
+            super()._hear(method, params)
+
+    async def _send(self, method: str, params: Json, caller: Caller) -> Json:
+        meta = params.get("_meta", {}) | envelope(caller)
+        # Before 2026-07-28, a client that names no level gets whatever the server logs.
+        if level := caller.log_level or (None if caller.is_modern or not caller.client_params else "debug"):
+            meta[LOG_LEVEL_META_KEY] = level
+        return await self._connection.request(
+            method, params | {"_meta": meta}, {"headers": self._headers(method, params)}
+        )
+
+    def _headers(self, method: str, params: Json) -> dict[str, str]:
+        headers = {MCP_PROTOCOL_VERSION_HEADER: self._greeting.version, MCP_METHOD_HEADER: method}
+        if key := NAME_BEARING_METHODS.get(method):
+            headers[MCP_NAME_HEADER] = encode_header_value(params[key])
+        if method == "tools/call" and (tool := self._tools.get(params["name"])):
+            headers |= mcp_param_headers(x_mcp_header_map(tool["inputSchema"]), params.get("arguments") or {})
+        return headers
+
+    async def _exchange(self, method: str, params: Json, caller: Caller) -> Json:
+        result = await self._send(method, params, caller)
+        if caller.is_modern:
+            return result
+        for _ in range(MAX_ROUNDS):
+            if not is_input_required(result):
+                return self._for_handshake_era(method, params, result)
+            result = await self._send(method, params | await _gather_input(result, caller), caller)
+        raise PackhostError(f'The pack "{self._connection.namespace}" asked for input more than {MAX_ROUNDS} times.')
+
+    def _for_handshake_era(self, method: str, params: Json, result: Json) -> Json:
+        """Structured content that is not an object goes under `result`, as its published schema says."""
+        if method != "tools/call" or "structuredContent" not in result:
+            return result
+        value, schema = result["structuredContent"], self._tools.get(params["name"], {}).get("outputSchema")
+        is_object = isinstance(value, dict) and (schema is None or schema.get("type") == "object")
+        return result if is_object else result | {"structuredContent": {"result": value}}
+
+
+async def _gather_input(result: Json, caller: Caller) -> Json:
+    """Put a server's questions to a client of the handshake era, and return what the retry must add."""
+    retry = {"requestState": state} if (state := result.get("requestState")) is not None else {}
+    if not (questions := result.get("inputRequests")):
+        await asyncio.sleep(0.25)  # The server only wants to be asked again later.
+        return retry
+    answers = {}
+    for key, question in questions.items():
+        params = question.get("params")
+        if params and params.get("mode") == "url":
+            params = {"elicitationId": secrets.token_hex(8)} | params
+        answers[key] = await caller.ask(question["method"], params)
+    return retry | {"inputResponses": answers}

@@ -1,0 +1,75 @@
+"""The keys of a table that mounts a server."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+
+def _as_text(value: object) -> object:
+    """TOML lets people write `PORT = 80` and `DEBUG = true`."""
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _check_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https", "ws", "wss") or not parts.hostname or parts.port == 0:
+        raise ValueError("give a whole address that starts with http://, https://, ws:// or wss://")
+    return url
+
+
+def _check_header(value: str) -> str:
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("a header can hold only printable ASCII characters")
+    return value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Header = Annotated[Text, StringConstraints(strip_whitespace=True), AfterValidator(_check_header)]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class ServerSettings(_Settings):
+    era: Literal["client", "handshake", "modern"] = "client"
+    """Which protocol to prefer with a server that speaks both. By default, the client's own."""
+
+
+class CommandSettings(ServerSettings):
+    command: Annotated[str, Field(min_length=1)]
+    """A program that serves MCP on stdio: a name on PATH, or a path. No shell is involved."""
+    args: list[Text] = []
+    """Its arguments."""
+    env: dict[str, Text] = {}
+    """Its environment, beyond a few basics such as PATH and HOME."""
+    cwd: Path = Path()
+    """Its working folder. The default is this file's folder."""
+
+
+class OAuthClient(_Settings):
+    issuer: str
+    """The authorization server that knows this client."""
+    client_id: str
+    client_secret: str | None = None
+    redirect_uri: str | None = None
+    """A loopback address, if the registration fixes one."""
+
+
+class UrlSettings(ServerSettings):
+    url: Annotated[str, AfterValidator(_check_url)]
+    """A Streamable HTTP, SSE or WebSocket endpoint."""
+    headers: dict[Header, Header] = {}
+    """Sent with every request."""
+    scopes: list[str] | None = None
+    """What `packhost login` asks for. The default is what the server suggests."""
+    oauth_client: OAuthClient | None = None
+    """For an authorization server that does not let clients register themselves."""
+
+    @property
+    def shown_url(self) -> str:
+        """The server alone, since people keep keys in the rest of a URL."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"

@@ -1,0 +1,139 @@
+"""Starts a server from its table in mcp.toml."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import httpx2
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+
+from packhost.config import PackTable
+from packhost.errors import ConfigError, PackhostError
+from packhost.packs.link import Announce, Link, Listing, Lost, modification_times
+from packhost.packs.mounted.audience import Audience
+from packhost.packs.mounted.child import find_program, spawn
+from packhost.packs.mounted.connection import Connection, Failure
+from packhost.packs.mounted.greeting import Greeting, greet
+from packhost.packs.mounted.handshake_relay import HandshakeRelay
+from packhost.packs.mounted.http import CONNECT_TIMEOUT, HttpRefusal, connect_sse, connect_streamable
+from packhost.packs.mounted.modern_relay import ModernRelay
+from packhost.packs.mounted.oauth import stored_login
+from packhost.packs.mounted.relay import Setting
+from packhost.packs.mounted.settings import CommandSettings, ServerSettings, UrlSettings
+from packhost.packs.mounted.transport import Transport
+
+Settings = TypeVar("Settings", bound=ServerSettings)
+
+_SCRIPT_SUFFIXES = {".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh", ".ps1", ".jar", ".php"}
+
+
+class _ServerSource(ABC, Generic[Settings]):
+    model: type[Settings]
+    in_process = False
+
+    def __init__(self, table: PackTable, audience: Audience) -> None:
+        self._table, self._audience = table, audience
+
+    @property
+    def settings(self) -> Settings:
+        return self._table.settings(self.model)
+
+    def identity(self) -> object:
+        return [self._table.namespace, self._table.values(), self._table.folder]
+
+    def check(self) -> None:
+        self._table.settings(self.model)
+
+    def code_files(self) -> list[Path]:
+        return []
+
+    @asynccontextmanager
+    async def open(self, announce: Announce, last: Listing | None) -> AsyncIterator[Link]:
+        era, known_old = self.settings.era, bool(last and last.handshake_only)
+        modern_first = era == "modern" or (era == "client" and self._audience.caller.is_modern and not known_old)
+        made_from = modification_times(self.code_files())
+        async with AsyncExitStack() as stack:
+            try:
+                connection, greeting = await self._connect(stack, modern_first)
+                modern = greeting.version in MODERN_PROTOCOL_VERSIONS
+                blank = Listing(made_from=made_from, handshake_only=not modern and (modern_first or known_old))
+                setting = Setting(connection, greeting, self._audience, announce, blank)
+                relay = ModernRelay(setting) if modern else HandshakeRelay(setting)
+                stack.callback(relay.close)
+                connection.on_lost = lambda reason: announce(Lost(reason))
+                try:
+                    yield relay
+                finally:
+                    connection.on_lost = lambda reason: None
+            except Failure as failure:
+                raise PackhostError(failure.reason) from failure
+
+    @abstractmethod
+    async def _connect(self, stack: AsyncExitStack, modern_first: bool) -> tuple[Connection, Greeting]: ...
+
+    async def _greet_over(
+        self, transport: AbstractAsyncContextManager[Transport], stack: AsyncExitStack, modern_first: bool
+    ) -> tuple[Connection, Greeting]:
+        """The transport stays open on `stack` only if the greeting succeeds."""
+        async with AsyncExitStack() as attempt:
+            connection = Connection(self._table.namespace, await attempt.enter_async_context(transport))
+            await attempt.enter_async_context(connection.running())
+            try:
+                greeting = await greet(connection, self._audience.caller, modern_first=modern_first)
+            except PackhostError:
+                await attempt.aclose()  # Or the SDK's task groups would wrap the error.
+                raise
+            stack.push_async_exit(attempt.pop_all())
+        return connection, greeting
+
+
+class CommandSource(_ServerSource[CommandSettings]):
+    model = CommandSettings
+
+    @property
+    def label(self) -> str:
+        return str(self._table.own_keys["command"])
+
+    def code_files(self) -> list[Path]:
+        """The program, and any script among its arguments."""
+        settings = self.settings
+        scripts = [settings.cwd / word for word in settings.args if Path(word).suffix in _SCRIPT_SUFFIXES]
+        program = find_program(settings, self._table.folder)
+        return [*([Path(program)] if program else []), *scripts]
+
+    async def _connect(self, stack: AsyncExitStack, modern_first: bool) -> tuple[Connection, Greeting]:
+        if modern_first:
+            with suppress(Failure):  # Some servers exit if the first message is not the handshake.
+                return await self._greet_over(spawn(self.settings, self._table.folder), stack, True)
+        return await self._greet_over(spawn(self.settings, self._table.folder), stack, False)
+
+
+class UrlSource(_ServerSource[UrlSettings]):
+    model = UrlSettings
+
+    @property
+    def label(self) -> str:
+        try:
+            return self.settings.shown_url
+        except ConfigError:
+            return "url"
+
+    async def _connect(self, stack: AsyncExitStack, modern_first: bool) -> tuple[Connection, Greeting]:
+        settings = self.settings
+        if settings.url.lower().startswith("ws"):
+            # Imported here, so that hosts with no such pack do not pay for it.
+            from packhost.packs.mounted.websocket import connect_websocket
+
+            return await self._greet_over(connect_websocket(settings), stack, modern_first)
+        auth = await stored_login(self._table.namespace, settings)
+        try:
+            return await self._greet_over(connect_streamable(settings, auth), stack, modern_first)
+        except Failure as failure:
+            if isinstance(failure.__cause__, HttpRefusal) and failure.__cause__.status in (400, 404, 405):
+                with suppress(httpx2.HTTPError, ExceptionGroup, TimeoutError):
+                    async with asyncio.timeout(CONNECT_TIMEOUT):
+                        return await self._greet_over(connect_sse(settings, auth), stack, False)
+            raise

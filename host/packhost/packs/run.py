@@ -1,0 +1,78 @@
+"""One life of a pack: its start, its service and its end.
+
+It lives in a task of its own, so that no caller's cancellation stops the pack, and no failure of the pack reaches
+further than the calls that need it. A run ends once, and never starts again.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from contextvars import Context
+
+from packhost import logs
+from packhost.config import PackTable
+from packhost.errors import explain
+from packhost.packs.link import Link
+
+logger = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(
+        self,
+        table: PackTable,
+        after: Callable[[], Awaitable[None]],
+        open: Callable[["Run"], AbstractAsyncContextManager[Link]],
+        on_failure: Callable[[str], None],
+    ) -> None:
+        """Await `after`, then hold `open` entered until the run ends."""
+        self.link: Link | None = None
+        """Set while the pack is up."""
+        self._ended = asyncio.Event()
+        self.settled = asyncio.Event()
+        """Set once the pack is up, or the run is over."""
+        self._on_failure = on_failure
+        # An empty context, or the pack would keep the variables of the call that happened to start it.
+        context = Context()
+        context.run(logs.speaker.set, table.namespace)
+        self._task = asyncio.create_task(self._live(table.timeout, after, open), context=context)
+
+    @property
+    def over(self) -> bool:
+        return self._ended.is_set()
+
+    def end(self, failure: str | None = None) -> None:
+        if self.over:
+            return
+        # A pack that is up leaves normally, so that a lifespan's code after `yield` runs with no `finally`.
+        if self.link is None:
+            self._task.cancel()
+        self.link = None
+        self._ended.set()
+        if failure:
+            self._on_failure(failure)
+        self.settled.set()
+
+    async def cleared(self) -> None:
+        """Wait until all that the run held has been let go."""
+        await asyncio.wait([self._task])
+
+    async def _live(
+        self,
+        timeout: float,
+        after: Callable[[], Awaitable[None]],
+        open: Callable[["Run"], AbstractAsyncContextManager[Link]],
+    ) -> None:
+        await after()
+        deadline = asyncio.timeout(timeout)
+        try:
+            async with deadline, open(self) as link:
+                deadline.reschedule(None)
+                self.link = None if self.over else link
+                self.settled.set()
+                await self._ended.wait()
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            logger.debug("The pack has stopped.", exc_info=True)
+            late = f"It did not start within {timeout:g} s. Raise its timeout if it needs longer."
+            self.end(late if deadline.expired() else explain(error))

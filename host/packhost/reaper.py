@@ -1,0 +1,119 @@
+"""Ends process trees, even after the host itself is killed.
+
+A mounted server leads a process group and carries a mark in its environment. A descendant can shed its parent, its
+group or its environment, but it is found as long as it keeps one of the three. On Windows a job object holds every
+descendant. Elsewhere a small shell waits on a pipe from the host, and runs this module when the pipe closes.
+"""
+
+import os
+import secrets
+import subprocess
+import sys
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cache
+
+import psutil
+
+MARK = "PACKHOST_TREE"
+PATIENCE = 0.7
+"""Seconds between the request to end and the kill."""
+
+_WATCHDOG = 'while read -r line; do trees=$line; done; [ -z "$trees" ] || exec "$0" -P -m packhost.reaper $trees'
+_trees: dict[str, int] = {}
+
+
+class Tree:
+    """A process that is to be started with `environment`, in a session of its own, and all that it starts."""
+
+    def __init__(self) -> None:
+        self._mark = secrets.token_hex(8)
+        self.environment = {MARK: self._mark}
+        self.set_leader(0)
+
+    def set_leader(self, pid: int) -> None:
+        _trees[self._mark] = pid
+        _tell_watchdog()
+
+    def members(self) -> list[psutil.Process]:
+        """This blocks."""
+        return _members({self._mark}, {_trees[self._mark]})
+
+    def forget(self) -> None:
+        del _trees[self._mark]
+        _tell_watchdog()
+
+
+def end_descendants() -> None:
+    """End what packs started and did not stop. This blocks."""
+    family = psutil.Process().children(recursive=True)
+    if _guard.cache_info().currsize and (watchdog := _guard()):
+        family = [process for process in family if process.pid != watchdog.pid]
+    end(family)
+
+
+def end(processes: Iterable[psutil.Process]) -> None:
+    """This blocks."""
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
+        processes = [process for process in processes if _is_alive(process)]
+        for process in processes:
+            with suppress(psutil.Error):
+                stop(process)
+        deadline = time.monotonic() + PATIENCE
+        # Not psutil's wait, which would take the exit status that the event loop is waiting for.
+        while any(map(_is_alive, processes)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _members(marks: Collection[str], leaders: Collection[int]) -> list[psutil.Process]:
+    found = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            in_group = sys.platform != "win32" and (group := os.getpgid(process.pid)) and group in leaders
+            if process not in found and (in_group or process.environ().get(MARK) in marks):
+                found |= {process, *process.children(recursive=True)}
+    return list(found)
+
+
+def _tell_watchdog() -> None:
+    if (watchdog := _guard()) and watchdog.stdin:
+        with suppress(OSError):
+            watchdog.stdin.write(f"{' '.join(f'{mark}:{leader}' for mark, leader in _trees.items())}\n".encode())
+
+
+@cache
+def _guard() -> "subprocess.Popen[bytes] | None":
+    if sys.platform == "win32":
+        import win32api
+        import win32job
+
+        job = win32job.CreateJobObject(None, "")
+        limits = win32job.QueryInformationJobObject(job, win32job.JobObjectExtendedLimitInformation)
+        limits["BasicLimitInformation"]["LimitFlags"] |= win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+        win32job.SetInformationJobObject(job, win32job.JobObjectExtendedLimitInformation, limits)
+        win32job.AssignProcessToJobObject(job, win32api.GetCurrentProcess())
+        job.Detach()  # The handle must stay open until this process ends.
+        return None
+    # In its own session, so that a signal to the host's group spares it.
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG, sys.executable],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+if __name__ == "__main__":
+    trees = dict(argument.split(":") for argument in sys.argv[1:])
+    # Twice, for whatever a process started while it was being ended.
+    for _ in range(2):
+        end(_members(trees, set(map(int, trees.values()))))
