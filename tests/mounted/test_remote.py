@@ -1,0 +1,99 @@
+"""Servers at a URL: headers, lost sessions, outages and logins."""
+
+import json
+import stat
+import sys
+
+import pytest
+
+from tests.support.remote import Remote
+from tests.support.wire import NEW
+
+
+def table(remote):
+    return f"[packs.u]\nurl = '{remote.origin}/mcp'\n"
+
+
+def calls(remote):
+    return [message["params"]["name"] for message in remote.unruly.received if message.get("method") == "tools/call"]
+
+
+def test_headers_are_sent(serve, monkeypatch):
+    monkeypatch.setenv("KEY", "k")
+    with Remote("new") as remote:
+        region = {"type": "string", "x-mcp-header": "Region"}
+        remote.unruly.tools.append(
+            {"name": "routed", "inputSchema": {"type": "object", "properties": {"region": region}}}
+        )
+        serve(table(remote) + "headers = { X-Key = '${KEY}' }", NEW).call("u_routed", region="eu")
+        sent = remote.headers[-1]
+    assert [sent[name] for name in ("X-Key", "Mcp-Method", "Mcp-Name", "Mcp-Param-Region")] == [
+        "k",
+        "tools/call",
+        "routed",
+        "eu",
+    ]
+
+
+def test_one_session_serves_all_calls_and_a_lost_one_is_replaced(serve):
+    with Remote("old") as remote:
+        wire = serve(table(remote))
+        for _ in range(3):
+            wire.call("u_echo")
+        assert len(remote.sessions) == 1
+        remote.sessions.clear()
+        for id in [wire.begin("u_release") for _ in range(3)]:
+            assert not wire.reply(id)["result"].get("isError")
+        assert calls(remote) == ["echo"] * 3 + ["release"] * 3
+        wire.leave()
+        assert not remote.sessions
+
+
+@pytest.mark.parametrize("server_era", ["old", "new"])
+def test_an_outage_is_named_and_outlived(serve, server_era):
+    with Remote(server_era) as remote:
+        wire = serve(table(remote))
+        wire.call("u_echo")
+        remote.status = 503
+        assert wire.refused("u_echo") == 'The pack "u" failed. It answered HTTP 503 Service Unavailable.'
+    assert 'The pack "u" is not available. The server cannot be reached' in wire.refused("u_echo")
+    with Remote(server_era, remote.server_port):
+        wire.call("u_echo")
+
+
+def test_a_key_in_a_url_is_never_shown(packhost):
+    with Remote("old") as remote:
+        remote.status = 404
+        doctor = packhost("doctor", toml=f"[packs.u]\nurl = '{remote.origin}/mcp?key=hunter2'")
+    assert "HTTP 404" in doctor.stdout
+    assert "hunter2" not in doctor.stdout + doctor.stderr
+
+
+def test_a_login_is_kept_refreshed_and_named_when_it_expires(serve, packhost, home, monkeypatch, tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text(f"#!{sys.executable}\nimport sys, urllib.request\nurllib.request.urlopen(sys.argv[1])")
+    browser.chmod(0o700)
+    monkeypatch.setenv("BROWSER", str(browser))
+    with Remote("old") as remote:
+        remote.wants_login = True
+        assert "packhost login u" in packhost("doctor", toml=table(remote)).stdout
+        login = packhost("login", "u", toml=table(remote))
+        assert login.stdout.startswith("Logged in."), login.stderr
+        (store,) = (home / "packhost/state/oauth").iterdir()
+        assert stat.S_IMODE(store.stat().st_mode) == 0o600
+
+        wire = serve(table(remote))
+        wire.call("u_echo")
+        remote.access_tokens.clear()
+        wire.call("u_echo")
+
+        remote.access_tokens.clear()
+        remote.refresh_tokens.clear()
+        assert "Its login has expired" in wire.refused("u_echo")
+        assert "packhost login u" in wire.call("host_status")
+        assert "u_echo" in wire.tools()
+        assert packhost("login", "u", toml=table(remote)).returncode == 0
+        assert json.loads(wire.call("u_echo"))["name"] == "echo"
+
+        assert packhost("login", "u", "--logout", toml=table(remote)).returncode == 0
+        assert "packhost login u" in wire.refused("u_echo")
