@@ -12,6 +12,8 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+import tomlkit
+
 OLD, NEW = "2025-11-25", "2026-07-28"
 PEERS = Path(os.environ.get("BENCH_PEERS", Path(__file__).parent / ".peers"))
 
@@ -98,6 +100,12 @@ def compare(job: str, contenders: Mapping[str, Callable[[], object]], *, rounds:
     (name, ours), *peers = ((name, statistics.median(each) * 1000) for name, each in times.items())
     cells = [f"{name} {ours:.3f} ms", *(f"{name} {theirs:.3f} ms ({theirs / ours:.1f}x)" for name, theirs in peers)]
     print(f"{job:<44}", "   ".join(cells), flush=True)
+
+
+def mounted(namespace: str, command: list, **keys) -> str:
+    """A table for mcp.toml."""
+    program, *arguments = map(str, command)
+    return tomlkit.dumps({"packs": {namespace: {"command": program, "args": arguments, **keys}}})
 
 
 def describe_machine() -> None:
