@@ -1,0 +1,123 @@
+"""Tells when a page has settled, from what it is doing and never from a fixed wait.
+
+The browser reports requests and navigations, and watch.js the page's timers. Only what began since the call did is
+waited for, so a long poll or a stuck image holds up one call and not every later one.
+"""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from time import monotonic
+
+from playwright.async_api import CDPSession, Error, Frame, Page, Request
+
+from packhost import Json
+from packhost_browser.engine.scripts import WATCH
+
+ACTION_PATIENCE = 3.0
+LOAD_PATIENCE = 5.0
+LEAST_PATIENCE = 1.0
+"""After an action that was itself slow."""
+MAX_REQUESTS = 500
+ENDLESS = {"eventsource", "websocket", "media", "ping"}
+NAVIGATION, POPUP = "navigation", "popup"
+
+
+class Activity:
+    def __init__(self, page: Page) -> None:
+        self.requests: deque[tuple[int, Request]] = deque(maxlen=MAX_REQUESTS)
+        """The latest, each with its number."""
+        self._page = page
+        self._awaited: set[object] = set()
+        self._idle = asyncio.Event()
+        self._arrivals = 0
+        self._committed: float | None = None
+        self.begin()
+        page.on("request", self._note_request)
+        page.on("requestfinished", self.arrived)
+        page.on("requestfailed", self.arrived)
+        page.on("download", lambda _: self.arrived(POPUP))
+
+    async def follow(self, devtools: CDPSession) -> None:
+        """Playwright tells of a navigation or a popup only once it is under way, which is too late to wait for it."""
+        main_frame = (await devtools.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
+
+        def requested(event: Json) -> None:
+            if event["url"].startswith("http") and event["frameId"] == main_frame:
+                self.expect(NAVIGATION if event.get("disposition", "currentTab") == "currentTab" else POPUP)
+
+        def stopped(event: Json) -> None:
+            if event["frameId"] == main_frame:
+                self.arrived(NAVIGATION)
+
+        def committed(event: Json) -> None:
+            if event["frame"]["id"] == main_frame:
+                self._committed = self._committed or monotonic()
+                # The old document's requests end with it, and not all of them say so.
+                self._awaited = {work for work in self._awaited if not isinstance(work, Request)}
+                self.arrived(NAVIGATION)
+
+        devtools.on("Page.frameRequestedNavigation", requested)
+        devtools.on("Page.frameStartedNavigating", requested)
+        devtools.on("Page.frameStoppedLoading", stopped)
+        devtools.on("Page.navigatedWithinDocument", stopped)
+        devtools.on("Page.frameNavigated", committed)
+        devtools.on("Page.windowOpen", lambda _: self.expect(POPUP))
+        await devtools.send("Page.enable")
+
+    @property
+    def is_leaving(self) -> bool:
+        """Whether another document is on its way. Until it comes, the browser lets nobody read this one."""
+        return NAVIGATION in self._awaited
+
+    def begin(self) -> None:
+        """Forget what is under way: a new call starts here."""
+        self._began, self._committed = monotonic(), None
+        self._awaited.clear()
+        self._idle.set()
+
+    def expect(self, work: object) -> None:
+        self._awaited.add(work)
+        self._idle.clear()
+
+    def arrived(self, work: object) -> None:
+        self._arrivals += work in self._awaited
+        self._awaited.discard(work)
+        if not self._awaited:
+            self._idle.set()
+
+    async def settle(self, acted: float, *, draw: bool) -> bool:
+        """Wait for all that the call set off, and say whether it ended in time. `draw` first lets a frame be drawn."""
+        while (patience := self._deadline(acted) - monotonic()) > 0:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    await self._idle.wait()
+                    arrivals = self._arrivals
+                    options = {"age": (monotonic() - self._began) * 1000, "patience": patience * 1000, "draw": draw}
+                    quiet = await asyncio.gather(*(_is_quiet(frame, options) for frame in live_frames(self._page)))
+                    if all(quiet) and not self._awaited and self._arrivals == arrivals:
+                        return True
+            if self._page.is_closed():
+                return True
+        return False
+
+    def _deadline(self, acted: float) -> float:
+        due = self._committed + LOAD_PATIENCE if self._committed else self._began + ACTION_PATIENCE
+        return max(due, acted + LEAST_PATIENCE)
+
+    def _note_request(self, request: Request) -> None:
+        self.requests.append((self.requests[-1][0] + 1 if self.requests else 1, request))
+        if request.resource_type not in ENDLESS:
+            self.expect(request)
+
+
+def live_frames(page: Page) -> list[Frame]:
+    """A frame that has no document yet would answer nothing until it has."""
+    return [frame for frame in page.frames if frame.url]
+
+
+async def _is_quiet(frame: Frame, options: Json) -> bool:
+    try:
+        return bool(await frame.evaluate(f"options => ({WATCH})().quiet(options)", options))
+    except Error:  # Its document was replaced meanwhile.
+        return False

@@ -1,0 +1,129 @@
+"""The browser itself: started or attached to on first use, and again after a crash.
+
+Playwright's driver ends the browser when its own input closes, so neither outlives the host, even a killed one.
+"""
+
+import asyncio
+import logging
+import os
+import re
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+from playwright.async_api import Browser, BrowserContext, BrowserType, Error, async_playwright
+
+from packhost import Json, PackhostError
+from packhost_browser.engine.failures import cause_of
+from packhost_browser.engine.guard import guard_requests, guard_websockets
+from packhost_browser.engine.scripts import WATCH
+from packhost_browser.programs import Progress, find_browser, install_browser
+from packhost_browser.rules import Rules
+from packhost_browser.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+SWITCHES = ["--disable-quic"]
+
+
+class Chromium:
+    def __init__(self, settings: Settings) -> None:
+        self.rules = Rules(settings.allow_origins, settings.deny_origins)
+        self._settings = settings
+        self._starting = asyncio.Lock()
+        self._cleanup = AsyncExitStack()
+        self._browser: Browser | None = None
+        self._profile: BrowserContext | None = None
+        """The context of a kept profile or an attached browser."""
+        self.profile_owner: str | None = None
+
+    async def open_context(self, report: Progress, *, claimant: str | None) -> BrowserContext:
+        """A context of its own, except that the first `claimant` gets the profile's, and keeps it."""
+        async with self._starting:
+            if not (self._browser and self._browser.is_connected()):
+                await self.stop()
+                self._browser = await self._start(report)
+        if self._profile and claimant and self.profile_owner in (None, claimant):
+            self.profile_owner = claimant
+            return self._profile
+        return await self._prepare(await self._browser.new_context(no_viewport=not self._settings.headless))
+
+    def is_profile(self, context: BrowserContext) -> bool:
+        return context is self._profile
+
+    async def stop(self) -> None:
+        self._browser = self._profile = None
+        with suppress(Error):
+            await self._cleanup.aclose()
+
+    async def _start(self, report: Progress) -> Browser:
+        chromium = (await self._cleanup.enter_async_context(async_playwright())).chromium
+        browser = await (self._attach(chromium, cdp) if (cdp := self._settings.cdp) else self._launch(chromium, report))
+        await guard_requests(browser, self.rules)
+        if browser.contexts:
+            self._profile = await self._prepare(browser.contexts[0])
+        return browser
+
+    async def _prepare(self, context: BrowserContext) -> BrowserContext:
+        await context.add_init_script(f"({WATCH})()")
+        await guard_websockets(context, self.rules)
+        return context
+
+    async def _attach(self, chromium: BrowserType, address: str) -> Browser:
+        try:
+            return await chromium.connect_over_cdp(address)
+        except Error as error:
+            cause = cause_of(error).replace(address, "that address")  # It may hold a token.
+            raise PackhostError(
+                f"No browser answers at the cdp address: {cause}. Start one with --remote-debugging-port."
+            ) from None
+
+    async def _launch(self, chromium: BrowserType, report: Progress) -> Browser:
+        program = await self._program(chromium, report)
+        try:
+            if not (hasattr(os, "geteuid") and os.geteuid() == 0):  # Chromium has no sandbox for root.
+                try:
+                    return await self._run(chromium, program, sandbox=True)
+                except Error as error:
+                    if not re.search(
+                        r"sandboxing failed|No usable sandbox|Failed to move to new namespace", str(error)
+                    ):
+                        raise
+                    logger.warning("This system does not let Chromium's sandbox run, so the browser runs without it.")
+            return await self._run(chromium, program, sandbox=False)
+        except Error as error:
+            raise PackhostError(f"The browser {program} did not start: {_why_not_started(error)}") from None
+
+    async def _program(self, chromium: BrowserType, report: Progress) -> str:
+        configured = self._settings.executable
+        if found := await asyncio.to_thread(find_browser, configured):
+            return found
+        if configured:
+            raise PackhostError(f"There is no program at {configured}. Correct the executable setting, or remove it.")
+        if not await asyncio.to_thread(find_browser, Path(chromium.executable_path)):
+            await install_browser(report)
+        return chromium.executable_path
+
+    async def _run(self, chromium: BrowserType, program: str, *, sandbox: bool) -> Browser:
+        settings = self._settings
+        options: Json = {
+            "executable_path": program,
+            "headless": settings.headless,
+            "chromium_sandbox": sandbox,
+            "args": [*SWITCHES, *settings.browser_args],
+        }
+        if not settings.profile:
+            return await chromium.launch(**options)
+        context = await chromium.launch_persistent_context(
+            settings.profile, no_viewport=not settings.headless, **options
+        )
+        assert context.browser
+        return context.browser
+
+
+def _why_not_started(error: Error) -> str:
+    if re.search(r"ProcessSingleton|existing browser session", error.message):
+        return "another browser is using its profile. Close that one, or set another profile."
+    if re.search(r"XServer|X server", error.message):
+        return "there is no display for its window. Set headless = true."
+    complaints = re.findall(r"\[err\] (.+)", error.message)
+    return complaints[-1][:500] if complaints else cause_of(error)

@@ -1,0 +1,37 @@
+"""Turns Playwright's errors, with their long call logs, into a cause and a next step."""
+
+import re
+
+from playwright.async_api import Error
+
+from packhost_browser.text.paging import clip
+from packhost_browser.text.untrusted import fence
+
+OBSTACLES = {
+    "element is not enabled": "is disabled. The page may want something else filled in first.",
+    "element is not editable": "is read-only or disabled.",
+    "element is not visible": "is not visible. Open what holds it first.",
+    "element is not stable": "keeps moving. Wait, then try again.",
+    "element is inert": "is inert, as under an open dialog. Close that first.",
+    "element is outside of the viewport": "cannot be scrolled into view.",
+    "element was detached": "has left the page. Take a snapshot for the current refs.",
+    "did not find some options": "has no such option. A snapshot lists its options.",
+    "option being selected is not enabled": "has that option disabled.",
+}
+
+
+def cause_of(error: Error) -> str:
+    return clip(re.sub(r"^\w+\.\w+: (Error: )?", "", error.message).partition("\n")[0], 500)
+
+
+def obstacle_in(error: Error) -> str | None:
+    """What kept an element from taking an action, as the rest of a sentence about it. None if it did take it."""
+    for entry in reversed(error.message.splitlines()):
+        if cover := re.search(r"- (<.*) intercepts pointer events", entry):
+            return f"is covered by another element. Close or answer that first:\n{fence(clip(cover[1]))}"
+        if re.search(r"- (performing \w+ action|\w+ action done)", entry):
+            return None
+        for logged, obstacle in OBSTACLES.items():
+            if f"- {logged}" in entry:
+                return obstacle
+    return "did not answer in time, as the page is busy. Take a snapshot to see whether the action took effect."

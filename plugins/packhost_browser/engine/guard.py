@@ -1,0 +1,52 @@
+"""Holds the whole browser to the rules.
+
+Playwright's own routing misses redirects and workers, so requests are stopped in the browser process instead.
+"""
+
+import asyncio
+import socket
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from playwright.async_api import Browser, BrowserContext, Error, WebSocketRoute
+
+from packhost import Json
+from packhost_browser.rules import Rules, is_metadata
+
+LOOKUP_PATIENCE = 2.0
+
+
+async def guard_requests(browser: Browser, rules: Rules) -> None:
+    devtools = await browser.new_browser_cdp_session()
+
+    async def judge(event: Json) -> None:
+        url, request = event["request"]["url"], {"requestId": event["requestId"]}
+        is_page = event["resourceType"] == "Document"
+        is_internal = not is_page and url.startswith(("chrome", "devtools:"))  # Such as the PDF viewer's parts.
+        is_refused = not is_internal and (rules.objection(url) or (is_page and await _leads_to_metadata(url)))
+        with suppress(Error):  # The page gave the request up meanwhile.
+            if is_refused:
+                await devtools.send("Fetch.failRequest", request | {"errorReason": "BlockedByClient"})
+            else:
+                await devtools.send("Fetch.continueRequest", request)
+
+    devtools.on("Fetch.requestPaused", judge)
+    await devtools.send("Fetch.enable")
+
+
+async def guard_websockets(context: BrowserContext, rules: Rules) -> None:
+    async def refuse(route: WebSocketRoute) -> None:
+        await route.close(code=1008, reason="Refused by the browser's origin rules")
+
+    # Only on request, as Playwright does it by replacing the page's WebSocket class.
+    if rules.limit_origins:
+        await context.route_web_socket(lambda url: bool(rules.objection(url.replace("ws", "http", 1))), refuse)
+
+
+async def _leads_to_metadata(url: str) -> bool:
+    # A name that does not resolve here is for the browser, or its proxy, to find or to fail on.
+    with suppress(OSError, UnicodeError):
+        async with asyncio.timeout(LOOKUP_PATIENCE):
+            found = await asyncio.get_running_loop().getaddrinfo(urlsplit(url).hostname, None, type=socket.SOCK_STREAM)
+            return any(is_metadata(str(address[0])) for *_, address in found)
+    return False

@@ -1,0 +1,131 @@
+"""One caller's use of the browser: its calls one at a time, each with a reply that is bounded, masked and marked."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from playwright.async_api import Error
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from packhost import PackhostError
+from packhost_browser.engine.chromium import Chromium
+from packhost_browser.engine.failures import cause_of
+from packhost_browser.engine.tab import PAGE_PATIENCE, Tab
+from packhost_browser.engine.tabs import MAIN, Tabs
+from packhost_browser.engine.transfers import Transfers
+from packhost_browser.text.changes import describe_changes
+from packhost_browser.text.paging import PROSE_BYTES, SNAPSHOT_BYTES, clip, take_part
+from packhost_browser.text.passwords import Passwords
+from packhost_browser.text.untrusted import fence
+
+T = TypeVar("T")
+
+READABLE_SCHEMES = {"http", "https", "about", "blob", "chrome-error"}
+"""An attached browser may have others open, such as a local file."""
+
+
+class Session:
+    def __init__(self, caller: str, chromium: Chromium, transfers: Transfers) -> None:
+        self.rules, self.transfers = chromium.rules, transfers
+        self.passwords = Passwords()
+        self.tabs = Tabs(caller, chromium, transfers, self.passwords)
+        self.called_at = monotonic()
+        self._turn = asyncio.Lock()
+        self._known_tab: Tab | None = None
+
+    @property
+    def tab(self) -> Tab:
+        """The current tab, ready for use."""
+        if self.tabs.dialogs:
+            raise PackhostError(self._dialog_reply())
+        tab = self.tabs.current
+        if urlsplit(tab.page.url).scheme not in READABLE_SCHEMES:
+            raise PackhostError("This tab shows no http or https page. Call navigate.")
+        return tab
+
+    async def serve(self, call: Callable[[], Awaitable[T]]) -> T | str:
+        """A dialog stops the page until it is answered, so one that opens ends the call at once."""
+        async with self._turn:
+            self.called_at = monotonic()
+            self.tabs.dialog_opened.clear()
+            for tab in self.tabs.open:
+                tab.activity.begin()
+            work, dialog = asyncio.ensure_future(call()), asyncio.ensure_future(self.tabs.dialog_opened.wait())
+            try:
+                await asyncio.wait([work, dialog], return_when=asyncio.FIRST_COMPLETED)
+                return work.result() if work.done() else self._dialog_reply()
+            except Error as error:
+                raise PackhostError(f"The browser failed:\n{self.quote(cause_of(error))}") from None
+            finally:
+                work.cancel()
+                dialog.cancel()
+
+    async def outcome(self, *, whole: bool = False, draw: bool = False) -> str:
+        """Wait for the page to settle, and reply with what changed."""
+        acted, tab, settled = monotonic(), None, True
+        while self.tabs.open and tab is not self.tabs.current:  # A popup takes over, and gives way when it closes.
+            tab = self.tabs.current
+            settled = await tab.activity.settle(acted, draw=draw)
+            await self.tabs.joined()
+        if not self.tabs.open:
+            return self.reply("", "No page is open now.")
+        tab = self.tab
+        if tab.activity.is_leaving:
+            return self.reply("", "The next page has not answered yet. Call snapshot to wait for it.")
+        old, tab.seen = tab.seen, await tab.snapshot()
+        changes = None
+        if old and not whole and tab is self._known_tab:
+            changes = await asyncio.to_thread(describe_changes, old, tab.seen)
+        advice = "" if settled else "The page is still busy. Use wait for what is yet to come."
+        if changes is None:
+            return self.page_reply(tab.seen.render(), 1, advice)
+        text, parts = take_part(self.passwords.mask(changes), 1, SNAPSHOT_BYTES)
+        cut = "More has changed than fits here: use find or snapshot." if parts > 1 else ""
+        return self.reply(text, "" if changes else "Nothing on the page changed.", cut, advice)
+
+    def page_reply(self, snapshot: str, part: int, *advice: str) -> str:
+        text, parts = take_part(self.passwords.mask(snapshot), part, SNAPSHOT_BYTES)
+        more = f" Search it with find, or call snapshot with part={part + 1}." if part < parts else ""
+        return self.reply(text, f"Part {part} of {parts}.{more}" if parts > 1 else "", *advice, locate=True)
+
+    def long_reply(self, text: str, part: int, *advice: str, size: int = PROSE_BYTES) -> str:
+        text, parts = take_part(self.passwords.mask(text), part, size)
+        more = f" Call again with part={part + 1} for more." if part < parts else ""
+        return self.reply(text, *advice, f"Part {part} of {parts}.{more}" if parts > 1 else "", locate=True)
+
+    def reply(self, content: str, *advice: str, locate: bool = False) -> str:
+        """The page's words inside the fence, and ours after it."""
+        lines = [clip(self.passwords.mask(news)) for news in self.tabs.news]
+        self.tabs.news.clear()
+        if self.tabs.open and (heading := self.heading(tab := self.tabs.current)) and (locate or heading != tab.told):
+            lines.append(heading)
+            self._known_tab, tab.told = tab, heading
+        quoted = "\n".join(filter(None, [*lines, content]))
+        return "\n".join(filter(None, [quoted and fence(quoted), *advice]))
+
+    def heading(self, tab: Tab) -> str:
+        context = "" if tab.context == MAIN else f" (context {tab.context})"
+        title, url = self.passwords.mask(tab.title), self.passwords.mask(tab.page.url)
+        return " ".join(filter(None, [f"Tab {tab.id}{context}:", clip(title, 150), f"<{clip(url, 1000)}>"]))
+
+    def quote(self, text: str, length: int = 2000) -> str:
+        return fence(clip(self.passwords.mask(text), length))
+
+    async def load(self, tab: Tab, url: str) -> None:
+        try:
+            response = await tab.page.goto(url, wait_until="commit")
+        except PlaywrightTimeout:
+            raise PackhostError(f"{clip(url)} did not answer within {PAGE_PATIENCE:g} s.") from None
+        except Error as error:
+            if "Download is starting" not in error.message:
+                await tab.activity.settle(monotonic(), draw=False)  # Or its error page would cut the next call short.
+                raise PackhostError(self.reply(cause_of(error), "The page did not open.")) from None
+        else:
+            if response and not response.ok:
+                self.tabs.news.append(f"HTTP status {response.status} {response.status_text}")
+
+    def _dialog_reply(self) -> str:
+        shown = "\n".join(f"{dialog.type}: {dialog.message}" for dialog in self.tabs.dialogs)
+        return f"{self.quote(shown)}\nA dialog is open, and the page has stopped. Answer it with dialog."

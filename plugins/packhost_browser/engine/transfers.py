@@ -1,0 +1,40 @@
+"""Files that cross between the browser and this computer: uploads from the roots, and downloads to one folder."""
+
+import re
+import shutil
+from itertools import count
+from pathlib import Path
+
+from packhost import Mount, NotFound
+from packhost.files import Roots
+from packhost_browser.settings import Settings
+
+
+class Transfers:
+    def __init__(self, settings: Settings, mount: Mount) -> None:
+        self._roots = Roots(mount, settings.roots)
+        self._downloads = settings.downloads or mount.data_folder / "downloads"
+
+    def uploads(self, paths: list[str]) -> list[Path]:
+        files = [self._roots.resolve(path) for path in paths]
+        for path, file in zip(paths, files, strict=True):
+            if not file.is_file():
+                raise NotFound(f"{path} is not a file. Give the path of each file to upload.")
+        return files
+
+    def save(self, name: str, content: bytes | Path) -> Path:
+        """Keep bytes, or a copy of a file, under a name that a page suggested. Nothing is ever replaced."""
+        self._downloads.mkdir(parents=True, exist_ok=True)
+        plain = Path(re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", name).strip(". ") or "download")
+        for copy in count():
+            path = self._downloads / f"{plain.stem[:60]}{f'-{copy}' if copy else ''}{plain.suffix[:12]}"
+            try:
+                path.touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            break
+        if isinstance(content, Path):
+            shutil.copyfile(content, path)
+        else:
+            path.write_bytes(content)
+        return path

@@ -1,0 +1,102 @@
+"""Which addresses the browser may reach. Nothing here touches the network."""
+
+import re
+import socket
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Self
+from urllib.parse import urlsplit
+
+BLANK = "about:blank"
+DEFAULT_PORTS = {"http": 80, "https": 443}
+METADATA_NAMES = {"metadata", "metadata.google.internal", "metadata.goog", "metadata.tencentyun.com", "instance-data"}
+METADATA_NETWORKS = [
+    ip_network(network)
+    for network in (
+        "169.254.0.0/16",  # Link-local, where most clouds put it.
+        "fe80::/10",
+        "fd00:ec2::/32",  # AWS
+        "fd20:ce::254",  # Google
+        "168.63.129.16",  # Azure
+        "100.100.100.200",  # Alibaba
+        "192.0.0.192",  # Oracle
+    )
+]
+NAT64 = ip_network("64:ff9b::/96")
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A host, or `*.host` for that host and all under it. What it leaves out, scheme or port, may be anything."""
+
+    scheme: str
+    host: str
+    port: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        parts = urlsplit(text if "://" in text else f"//{text}")
+        is_bare = parts.path in ("", "/") and not (parts.query or parts.username)
+        is_host = re.fullmatch(r"(\*\.)?[^*\s]+", parts.hostname or "")
+        if not (is_host and is_bare and parts.scheme in ("", *DEFAULT_PORTS)):
+            raise ValueError(f'"{text}" is not an origin, such as example.com, *.example.com or http://localhost:3000')
+        host = is_host[0].encode("idna").decode()
+        return cls(parts.scheme, _canonical(host), parts.port or DEFAULT_PORTS.get(parts.scheme))
+
+    def covers(self, other: "Origin") -> bool:
+        is_under = self.host.startswith("*.") and f".{other.host}".endswith(self.host[1:])
+        same_host = is_under or self.host == other.host
+        return same_host and self.scheme in ("", other.scheme) and self.port in (None, other.port)
+
+
+class Rules:
+    def __init__(self, allowed: Iterable[str] = (), denied: Iterable[str] = ()) -> None:
+        self._allowed = [Origin.parse(pattern) for pattern in allowed]
+        self._denied = [Origin.parse(pattern) for pattern in denied]
+        self.limit_origins = bool(self._allowed or self._denied)
+
+    def objection(self, url: str) -> str | None:
+        """Why the browser may not request this address, which is spelt as the browser spells it."""
+        parts = urlsplit(url)
+        if parts.scheme not in DEFAULT_PORTS:
+            return "only http and https addresses open"
+        origin = Origin(parts.scheme, _canonical(parts.hostname or ""), parts.port or DEFAULT_PORTS[parts.scheme])
+        if is_metadata(origin.host):
+            return "it is a cloud metadata address"
+        if any(pattern.covers(origin) for pattern in self._denied):
+            return "its origin is in deny_origins"
+        if self._allowed and not any(pattern.covers(origin) for pattern in self._allowed):
+            return "its origin is not in allow_origins"
+        return None
+
+
+def is_metadata(host: str) -> bool:
+    """Whether this is where a cloud machine hands out its own credentials."""
+    host = _canonical(host)
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host in METADATA_NAMES
+    return any(address in network for network in METADATA_NETWORKS)
+
+
+def complete(url: str) -> str:
+    """The address that a person means, who may have left out the scheme."""
+    url = url.strip()
+    if re.match(r"[a-zA-Z][\w+.-]*:(?!\d+($|[/?#]))", url):
+        return url
+    is_local = re.match(r"(([\w.-]+\.)?localhost|[\d.]+|\[.*\])($|[:/?#])", url)
+    return f"{'http' if is_local else 'https'}://{url}"
+
+
+def _canonical(host: str) -> str:
+    """One spelling for each host: an IPv4 address can also be one number, octal, hex, or part of an IPv6 address."""
+    host = host.lower().removesuffix(".")
+    with suppress(OSError, ValueError):
+        return socket.inet_ntoa(socket.inet_aton(host))
+    with suppress(ValueError):
+        address = IPv6Address(host)
+        return str(IPv4Address(address.packed[-4:]) if address.ipv4_mapped or address in NAT64 else address)
+    return host

@@ -1,0 +1,60 @@
+"""What differs between two snapshots of a page, found in linear time."""
+
+from collections import Counter
+
+from packhost_browser.text.paging import clip
+from packhost_browser.text.snapshot import Snapshot
+
+MAX_GONE_SHOWN = 20
+
+Key = tuple[str, str | None]
+
+
+def describe_changes(old: Snapshot, new: Snapshot) -> str | None:
+    """Empty if nothing changed. None if the whole snapshot tells it better: most is new, or things changed places."""
+    old_keys, new_keys = _keys(old), _keys(new)
+    added, removed = _missing_from(old_keys, new_keys), _missing_from(new_keys, old_keys)
+    if 2 * len(added) > len(new_keys) or _without(old_keys, removed) != _without(new_keys, added):
+        return None
+    sections = []
+    if added:
+        sections += ["New or changed:", new.render(sorted(added | _anchors(new, added)))]
+    if gone := _gone(old, removed, new):
+        sections += ["Gone:", *(f"- {clip(text, 100)}" for text in gone[:MAX_GONE_SHOWN])]
+        if len(gone) > MAX_GONE_SHOWN:
+            sections.append(f"and {len(gone) - MAX_GONE_SHOWN} more")
+    return "\n".join(sections)
+
+
+def _keys(snapshot: Snapshot) -> list[Key]:
+    """Each line's text, with the ref of what holds it: a card that moves to another column has changed."""
+    keys: list[Key] = []
+    for line in snapshot.lines:
+        holder = None if line.parent is None else snapshot.lines[line.parent].ref or keys[line.parent][1]
+        keys.append((line.text, holder))
+    return keys
+
+
+def _missing_from(others: list[Key], keys: list[Key]) -> set[int]:
+    unmatched, missing = Counter(others), set()
+    for index, key in enumerate(keys):
+        unmatched[key] -= 1
+        if unmatched[key] < 0:
+            missing.add(index)
+    return missing
+
+
+def _without(keys: list[Key], indexes: set[int]) -> list[Key]:
+    return [key for index, key in enumerate(keys) if index not in indexes]
+
+
+def _anchors(snapshot: Snapshot, indexes: set[int]) -> set[int]:
+    """The lines that say where these are."""
+    return {parent for index in indexes if (parent := snapshot.lines[index].parent) is not None}
+
+
+def _gone(old: Snapshot, removed: set[int], new: Snapshot) -> list[str]:
+    """The top of each branch that went. An element that only changed is still there."""
+    refs = {line.ref for line in new.lines if line.ref}
+    gone = {index for index in removed if old.lines[index].ref not in refs}
+    return [old.lines[index].text for index in sorted(gone) if old.lines[index].parent not in gone]

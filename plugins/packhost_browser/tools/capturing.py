@@ -1,0 +1,76 @@
+"""Tools for how the page looks."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any, Literal
+
+from mcp.server.mcpserver import Image
+
+from packhost import Json, PackhostError
+
+if TYPE_CHECKING:
+    from packhost_browser.engine import Session
+
+MAX_SIDE = 8000
+"""In pixels. Models refuse larger pictures."""
+MAX_PNG_BYTES = 750_000
+"""In base64 this is a megabyte, which is all that some clients take."""
+CAPTURE_PATIENCE_MS = 30_000
+
+MEDIA = {
+    "dark": ("color_scheme", "dark"),
+    "print": ("media", "print"),
+    "reduced-motion": ("reduced_motion", "reduce"),
+    "forced-colors": ("forced_colors", "active"),
+    "contrast": ("contrast", "more"),
+}
+
+
+async def resize(
+    session: "Session",
+    width: int | None = None,
+    height: int | None = None,
+    media: list[Literal["dark", "print", "reduced-motion", "forced-colors", "contrast"]] | None = None,
+) -> str:
+    """Set the viewport, or the media features to emulate."""
+    page = session.tab.page
+    if width or height or media is None:
+        if not (width and height and 0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+            raise PackhostError(f"Give both width and height, from 1 to {MAX_SIDE} pixels, or give media.")
+        await page.set_viewport_size({"width": width, "height": height})
+    if media is not None:
+        options: Json = {option: value if name in media else "null" for name, (option, value) in MEDIA.items()}
+        await page.emulate_media(**options)
+    return await session.outcome(draw=True)
+
+
+async def screenshot(session: "Session", ref: str | None = None, full_page: bool = False) -> list[Image | str]:
+    """A picture of the viewport, an element or the whole page."""
+    options: Json = {}
+    notes = []
+    if full_page and not ref:
+        size = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
+        if max(await session.tab.page.evaluate(size)) > MAX_SIDE:
+            options["clip"] = {"x": 0, "y": 0, "width": MAX_SIDE, "height": MAX_SIDE}
+            notes.append(f"The picture stops at {MAX_SIDE} pixels. Scroll for the rest, or use save.")
+    picture = await _capture(session, ref, full_page, **options)
+    if len(picture) <= MAX_PNG_BYTES:
+        return [Image(data=picture, format="png"), *notes]
+    picture = await _capture(session, ref, full_page, type="jpeg", quality=60, **options)
+    return [Image(data=picture, format="jpeg"), *notes]
+
+
+async def save(session: "Session", format: Literal["pdf", "png"] = "pdf") -> str:
+    """Save the whole page to the downloads folder."""
+    tab = session.tab
+    await tab.describe()
+    content = await (tab.page.pdf(print_background=True) if format == "pdf" else _capture(session, None, True))
+    name = f"{session.passwords.mask(tab.title) or 'page'}.{format}"
+    return session.reply(f"Saved to {await asyncio.to_thread(session.transfers.save, name, content)}")
+
+
+async def _capture(session: "Session", ref: str | None, full_page: bool, **options: Any) -> bytes:
+    tab = session.tab
+    options |= {"scale": "css", "timeout": CAPTURE_PATIENCE_MS}
+    if ref:
+        return await (await tab.locate(ref)).screenshot(**options)
+    return await tab.page.screenshot(full_page=full_page, **options)

@@ -1,0 +1,91 @@
+"""A developer's tools: run script in the page, and see its console and its requests."""
+
+import json
+import re
+from typing import TYPE_CHECKING, Literal
+
+from packhost import NotFound
+from packhost_browser.text.paging import clip, split
+from packhost_browser.text.passwords import MASK
+from packhost_browser.text.untrusted import fence
+
+if TYPE_CHECKING:
+    from playwright.async_api import Request
+
+    from packhost_browser.engine import Session
+
+RESULT_BYTES = 12_000
+SEVERITY = {"error": 3, "assert": 3, "warning": 2, "debug": 0}
+ASSETS = {"image", "font", "stylesheet", "script", "media"}
+CREDENTIALS = re.compile(r"authorization|cookie|token|api-?key", re.IGNORECASE)
+TEXTUAL = re.compile(r"text/|json|xml|javascript|urlencoded")
+
+
+async def evaluate(session: "Session", code: str, ref: str | None = None) -> str:
+    """Run a JavaScript expression or function in the page. A function gets ref's element."""
+    tab = session.tab
+    await tab.describe()
+    value = await (await tab.locate(ref) if ref else tab.page).evaluate(code)
+    changes = await session.outcome()
+    result, *rest = split(session.passwords.mask(json.dumps(value, ensure_ascii=False, default=str)), RESULT_BYTES)
+    cut = f"\nThis is the first of {len(rest) + 1} parts. Return less, as with slice()." if rest else ""
+    return f"{fence(result)}{cut}\n{changes}"
+
+
+async def console(
+    session: "Session", level: Literal["error", "warning", "info", "debug"] = "info", part: int = 1
+) -> str:
+    """The page's console messages and uncaught errors."""
+    tab = session.tab
+    await tab.describe()
+    lines = [f"[uncaught] {error.stack or error.message}" for error in await tab.page.page_errors()]
+    lines += [
+        f"[{message.type}] {message.text}"
+        for message in await tab.page.console_messages()
+        if SEVERITY.get(message.type, 1) >= SEVERITY.get(level, 1)
+    ]
+    shown = "\n".join(clip(session.passwords.mask(line), 2000) for line in lines)
+    return session.long_reply(shown, part, f"Messages: {len(lines)}.")
+
+
+async def network(session: "Session", filter: str | None = None, number: int | None = None, part: int = 1) -> str:
+    """List requests (assets only if failed or filtered for), or show one in full."""
+    tab = session.tab
+    await tab.describe()
+    requests = dict(tab.activity.requests)
+    if number is not None:
+        if number not in requests:
+            raise NotFound(f"There is no request {number}. Call network without a number for the list.")
+        return session.long_reply(await _in_full(requests[number]), part)
+    lines = [
+        clip(session.passwords.mask(f"{number}. {_in_brief(request)}"), 500)
+        for number, request in requests.items()
+        if (filter.casefold() in _in_brief(request).casefold() if filter else _is_notable(request))
+    ]
+    return session.long_reply("\n".join(lines), part, f"Requests: {len(lines)} of {len(requests)}.")
+
+
+def _is_notable(request: "Request") -> bool:
+    response = request.existing_response
+    return request.resource_type not in ASSETS or not response or response.status >= 400
+
+
+def _in_brief(request: "Request") -> str:
+    response = request.existing_response
+    status = response.status if response else request.failure or "pending"
+    return f"{request.method} {status} {request.resource_type} {request.url}"
+
+
+async def _in_full(request: "Request") -> str:
+    sent = (request.post_data_buffer or b"").decode(errors="replace")
+    sections = [_in_brief(request), _headers(request.headers), sent]
+    if response := request.existing_response:
+        sections += ["Response:", _headers(response.headers)]
+        has_arrived = request.timing["responseEnd"] >= 0 and not request.redirected_to
+        if has_arrived and TEXTUAL.search(response.headers.get("content-type", "")):
+            sections.append((await response.body()).decode(errors="replace"))
+    return "\n\n".join(section for section in sections if section)
+
+
+def _headers(headers: dict[str, str]) -> str:
+    return "\n".join(f"{name}: {MASK if CREDENTIALS.search(name) else value}" for name, value in headers.items())

@@ -1,0 +1,48 @@
+"""Tools that read the page."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from packhost import PackhostError
+from packhost_browser.text.paging import SNAPSHOT_BYTES, clip
+
+if TYPE_CHECKING:
+    from packhost_browser.engine import Session
+
+
+async def snapshot(session: "Session", ref: str | None = None, part: int = 1) -> str:
+    """The page's elements and their refs, or those within ref."""
+    tab = session.tab
+    if part == 1 or not tab.seen:  # Later parts come from the same snapshot, so that they join up.
+        tab.seen = await tab.snapshot()
+    return session.page_reply(tab.seen.render(tab.seen.under(ref) if ref else None), part)
+
+
+async def find(session: "Session", text: str, regex: bool = False, part: int = 1) -> str:
+    """Search the whole snapshot, ignoring case."""
+    if not text.strip():
+        raise PackhostError("Give the text to look for.")
+    tab = session.tab
+    page = await tab.snapshot()
+    lines = [session.passwords.mask(line.text) for line in page.lines]
+    if regex:
+        found = await tab.match(text, lines)
+    else:
+        wanted = " ".join(text.casefold().split())
+        found = [index for index, line in enumerate(lines) if wanted in line.casefold()]
+    shown = page.render(await asyncio.to_thread(page.around, found))
+    return session.long_reply(shown, part, f"Matching lines: {len(found)}.", size=SNAPSHOT_BYTES)
+
+
+async def read(session: "Session", part: int = 1) -> str:
+    """The page as Markdown."""
+    await session.tab.describe()
+    return session.long_reply(await session.tab.markdown(), part)
+
+
+async def links(session: "Session", part: int = 1) -> str:
+    """All the page's links, with absolute URLs."""
+    await session.tab.describe()
+    found = await session.tab.links()
+    lines = [f"- [{clip(text, 100)}]({url})" for url, text in found.items()]
+    return session.long_reply("\n".join(lines), part, f"Links: {len(found)}.")
