@@ -6,10 +6,11 @@ pluggy's own loader imports every entry point, stops at the first broken one and
 import importlib
 import inspect
 from dataclasses import dataclass
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, entry_points, version
 from typing import Any, get_type_hints
 
 import pluggy
+from packaging.requirements import Requirement
 
 from packhost.errors import PackhostError, did_you_mean, explain
 from packhost.hooks import Hooks
@@ -66,6 +67,7 @@ class Plugins:
 
     def load(self, name: str) -> Plugin:
         entry_point = self.find(name)
+        _refuse_incompatible(entry_point)
         try:
             module = entry_point.load()
         except (Exception, SystemExit) as error:
@@ -91,6 +93,19 @@ def register(name: str, plugin: object) -> Plugin:
         if inspect.iscoroutinefunction(implementation.function):
             raise PackhostError(f'The plugin "{name}" defines {hook} with "async def", but hooks are synchronous.')
     return Plugin(name, hooks)
+
+
+def _refuse_incompatible(entry_point: EntryPoint) -> None:
+    """A pack names the hosts it fits as a requirement, usually under an extra so that pip never acts on it."""
+    ours = version("packhost")
+    for line in (entry_point.dist and entry_point.dist.requires) or ():
+        if line.lower().startswith("packhost"):
+            requirement = Requirement(line)
+            if requirement.name.lower() == "packhost" and not requirement.specifier.contains(ours, prereleases=True):
+                raise PackhostError(
+                    f"{distribution_of(entry_point)} is made for packhost{requirement.specifier}, and this is {ours}. "
+                    "Install a version of the pack that fits, or change the host's."
+                )
 
 
 def distribution_of(entry_point: EntryPoint) -> str:

@@ -71,6 +71,16 @@ def test_two_distributions_with_one_name_are_both_reported(packhost, install):
     assert "noise at import" not in doctor.stderr
 
 
+@pytest.mark.parametrize(("specifier", "status"), [(">=0.1", 0), (">=99", 1)])
+def test_a_pack_for_another_host_version_is_refused_before_import(packhost, sample, specifier, status):
+    with (sample.parent / "sample_pack-1.0.dist-info/METADATA").open("a") as metadata:
+        metadata.write(f"Requires-Dist: packhost{specifier}; extra == 'host'\n")
+    doctor = packhost("doctor", toml="[packs.sample]")
+    assert doctor.returncode == status
+    assert ("sample_pack 1.0 is made for packhost>=99" in doctor.stdout) == bool(status)
+    assert ("noise at import" in doctor.stderr) != bool(status)
+
+
 def test_a_misspelt_pack_gets_a_suggestion(packhost):
     assert 'Did you mean "filesystem"?' in packhost("doctor", toml="[packs.fs]\nuse = 'filesytem'").stdout
 

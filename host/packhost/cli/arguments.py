@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from packhost.cli.setup_arguments import add_setup_commands
+
 _CALL_EXAMPLES = """examples:
   packhost call fs_read path=README.md
   packhost call git_add 'paths=["a.txt"]'
@@ -46,13 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("serve", "serve the packs to an MCP client, on standard input and output")
 
-    init = command("init", "write an mcp.toml with the four bundled packs, and trust it")
-    init.add_argument("roots", nargs="*", type=Path, metavar="ROOT", help="folders for files and git (default: here)")
-    init.add_argument("--user", action="store_true", help="write your own config, used in every folder")
-
-    trust = command("trust", "allow ./mcp.toml to be used as it now stands")
-    trust.add_argument("--yes", "-y", action="store_true", help="do not ask first")
-
+    add_setup_commands(command)
     command("list", "show the published tools, prompts and resources", json=True)
 
     call = command("call", "call a tool", json=True, epilog=_CALL_EXAMPLES)
@@ -66,6 +62,9 @@ def build_parser() -> argparse.ArgumentParser:
     login.add_argument("--logout", action="store_true", help="revoke and forget the login instead")
 
     command("doctor", "start each pack, and say what is wrong and how to mend it", json=True)
+
+    new = command("new", "write a new pack, ready to install and test")
+    new.add_argument("name", help="its name, which is also its folder's")
     return parser
 
 
