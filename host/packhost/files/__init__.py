@@ -1,7 +1,46 @@
-"""The file layer: roots, text and atomic writes, written once for every pack that touches files."""
+"""The file layer: roots, text and undoable changes, written once for every pack that touches files.
+
+The host imports this as it starts, so what takes time to import is loaded when it is first named.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from packhost.files.atomic import write_atomically, write_private
+from packhost.files.edits import Edit, apply_edits, match_line_ends
 from packhost.files.roots import Roots, is_too_broad
-from packhost.files.text import Text, read_text
+from packhost.files.text import Encoding, Text, decode, detect_encoding, missing, open_file, read_text
 
-__all__ = ["Roots", "Text", "is_too_broad", "read_text", "write_atomically", "write_private"]
+if TYPE_CHECKING:
+    from packhost.files.change import Change
+    from packhost.files.history import History
+    from packhost.files.settings import OpenFiles
+
+__all__ = [
+    "Change",
+    "Edit",
+    "Encoding",
+    "History",
+    "OpenFiles",
+    "Roots",
+    "Text",
+    "apply_edits",
+    "decode",
+    "detect_encoding",
+    "is_too_broad",
+    "match_line_ends",
+    "missing",
+    "open_file",
+    "read_text",
+    "write_atomically",
+    "write_private",
+]
+
+_LAZY = {"Change": "change", "OpenFiles": "settings", "History": "history"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

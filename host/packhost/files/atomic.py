@@ -1,28 +1,102 @@
-"""Writes that leave the old file or the new one, whatever interrupts them."""
+"""Operations that leave the old state or the new one, whatever interrupts them."""
 
+import errno
 import os
-import secrets
 import shutil
-from contextlib import suppress
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int = 0o666) -> None:
-    """Replace or create `path`, which must not be a symlink. A file keeps its mode; `mode` is for a new one."""
-    temporary = path.with_name(f".packhost-{secrets.token_hex(6)}.tmp")
-    try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(path, temporary)
+def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, links: Iterable[Path] = ()) -> None:
+    """Replace or create `path`, which must not be a symlink.
+
+    A file keeps its mode, owner and extended attributes; `mode` is for a new one. `links` are its hard links.
+    """
+    replacing = os.access(path, os.F_OK)
+    with staged(path) as draft:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if replacing else mode)) as file:
             file.write(data)
             file.flush()
+            if replacing:
+                _copy_metadata(path, draft)
             os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+        for link in links:
+            with staged(link) as twin:
+                os.link(draft, twin)
+    _flush_folder(path.parent)
 
 
 def write_private(path: Path, data: bytes) -> None:
     """Write one of the host's own records, which only this user may read."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_atomically(path, data, mode=0o600)
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A name to build something under. It takes the place of `path` if the block succeeds."""
+    draft = path.with_name(f".packhost-{os.urandom(6).hex()}.tmp")
+    try:
+        yield draft
+        draft.replace(path)
+    except BaseException as error:
+        with suppress(OSError):
+            remove(draft)
+        if isinstance(error, OSError) and error.filename in (None, str(draft), draft):
+            error.filename = str(path)
+        raise
+
+
+def copy(source: Path, destination: Path) -> None:
+    """Copy a file or a tree with its metadata. Symlinks are copied, never followed."""
+    if _is_folder(source):
+        shutil.copytree(source, destination, symlinks=True)
+    else:
+        shutil.copy2(source, destination, follow_symlinks=False)
+
+
+def move(source: Path, destination: Path) -> None:
+    """Between disks, the source stays until its copy is whole. `shutil.move` would leave half a copy."""
+    try:
+        source.rename(destination)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with staged(destination) as draft:
+            copy(source, draft)
+        remove(source)
+
+
+def remove(path: Path) -> None:
+    if _is_folder(path):
+        shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+def _is_folder(path: Path) -> bool:
+    return stat.S_ISDIR(path.lstat().st_mode)
+
+
+def _copy_metadata(original: Path, draft: Path) -> None:
+    if sys.platform != "win32":
+        owner = original.stat()
+        # Apart, since anyone may set a group that they are in, and only root may give a file away.
+        with suppress(PermissionError):
+            os.chown(draft, -1, owner.st_gid)
+            os.chown(draft, owner.st_uid, -1)
+    shutil.copystat(original, draft)
+    os.utime(draft)
+
+
+def _flush_folder(folder: Path) -> None:
+    """Make a rename survive a power cut, where the system offers that."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -2,19 +2,30 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from packhost.errors import PackhostError
+from packhost.files.guard import GIT, Guard
+from packhost.files.names import fold
+from packhost.files.repositories import is_git_folder
+from packhost.files.trees import walk
 from packhost.hooks import Mount
+
+MAX_PATH_LENGTH = 4096
 
 
 class Roots:
     """The configured folders or, with none configured, the working folder."""
 
-    def __init__(self, mount: Mount, configured: Sequence[Path]) -> None:
+    def __init__(
+        self, mount: Mount, configured: Sequence[Path], read_only: Sequence[Path] = (), open_files: Sequence[str] = ()
+    ) -> None:
         self._where_to_set = f"[packs.{mount.namespace}] in {mount.config_file or 'mcp.toml'}"
-        implied = [] if configured or is_too_broad(Path.cwd()) else [Path.cwd()]
-        self.folders = [folder.resolve() for folder in configured or implied]
+        implied = [] if configured or read_only or is_too_broad(Path.cwd()) else [Path.cwd()]
+        self.folders = list(dict.fromkeys(folder.resolve() for folder in [*configured, *read_only, *implied]))
+        """Real paths, the read-only ones included."""
+        self.read_only = [folder.resolve() for folder in read_only]
+        self._guard = Guard(mount, self.folders, open_files)
 
     def problems(self) -> list[str]:
         """What keeps these roots from being used, for `packhost_check`."""
@@ -26,16 +37,80 @@ class Roots:
             if not folder.is_dir()
         ]
 
-    def resolve(self, path: str | Path) -> Path:
-        """The real path, which need not exist. A relative one starts at the first root."""
+    def resolve(self, path: str | Path, *, write: bool = False, follow: bool = True) -> Path:
+        """The real path, which need not exist. A relative one starts at the first root.
+
+        Refuses what is outside or closed and, with `write`, what is read-only or protected. Without `follow`, a path
+        that ends in a symlink means the link itself.
+        """
+        given = self._absolute(path)
+        by_name = not follow and given.name not in ("", "..")
+        real = _real(given.parent) / given.name if by_name else _real(given)
+        if not self.contains(real):
+            raise self._outside(path)
+        forms = {real, given} if given.name != ".." else {real}
+        for form in forms:
+            self._refuse_closed(form, path)
+        if write:
+            self._refuse_read_only(real, path)
+            protection = self._guard.protector(real)
+            for form in forms:
+                _refuse_protected(protection(form), path)
+        return real
+
+    def check_tree(self, tree: Path, at: Path, *, write: bool) -> None:
+        """Refuse to use `tree` as a whole if anything in it would be refused, were the tree at the real path `at`."""
+        protection = self._guard.protector(at)
+        for entry, _ in walk(tree):
+            path = at / entry.relative_to(tree)
+            self._refuse_closed(path, path)
+            if write:
+                if path in self.folders:
+                    raise PackhostError(f"{path} is a root, so it must stay where it is.")
+                bare = entry.name == "HEAD" and is_git_folder(str(entry.parent))
+                _refuse_protected(GIT if bare else protection(path), path)
+
+    def contains(self, real: PurePath) -> bool:
+        return any(real.is_relative_to(folder) for folder in self.folders)
+
+    def is_closed(self, path: str | Path) -> bool:
+        """Whether an absolute path is a key or credential file. Quick enough for listings: it resolves no link."""
+        return self._guard.is_closed(path)
+
+    def is_protected(self, path: str | Path) -> bool:
+        """Whether changing what is at an absolute path, or what a link there leads to, could run code."""
+        real = _real(Path(path))
+        protection = self._guard.protector(real)
+        return bool(protection(real) or protection(Path(path)))
+
+    def _absolute(self, path: str | Path) -> Path:
         if not self.folders:
             raise PackhostError(self._no_root())
-        if "\0" in str(path):
-            raise PackhostError("A path cannot hold a NUL character.")
-        real = Path(os.path.realpath(self.folders[0] / os.path.expanduser(path)))  # noqa: PTH111
-        if not any(real.is_relative_to(folder) for folder in self.folders):
-            raise PackhostError(f"{path} is outside the roots. Use a path in: {', '.join(map(str, self.folders))}")
-        return real
+        if "\0" in str(path) or len(str(path)) > MAX_PATH_LENGTH:
+            raise PackhostError(f"A path cannot hold a NUL character, or more than {MAX_PATH_LENGTH} characters.")
+        given = Path(path).expanduser() if str(path)[:2] in ("~", "~/", "~\\") else self.folders[0] / path
+        # Windows would sign in to another computer's share just to resolve a path on it.
+        if given.drive.startswith("\\\\") and not self.contains(given):
+            raise self._outside(path)
+        return given
+
+    def _refuse_closed(self, path: Path, shown: str | Path) -> None:
+        if self._guard.is_closed(path):
+            raise PackhostError(
+                f"{shown} is closed, as it may hold keys or credentials. "
+                f"The user can name such files in open_files, under {self._where_to_set}."
+            )
+
+    def _refuse_read_only(self, real: Path, shown: str | Path) -> None:
+        """The nearest root decides, so either kind can lie inside the other."""
+        for folder in self.read_only:
+            if fold(real).startswith(fold(folder)) and not any(
+                real.is_relative_to(inner) and len(inner.parts) > len(folder.parts) for inner in self.folders
+            ):
+                raise PackhostError(f"{shown} is in the read-only root {folder}. Write somewhere else.")
+
+    def _outside(self, path: str | Path) -> PackhostError:
+        return PackhostError(f"{path} is outside the roots. Use a path in: {', '.join(map(str, self.folders))}")
 
     def _no_root(self) -> str:
         return (
@@ -54,3 +129,20 @@ def is_too_broad(folder: Path) -> bool:
         or Path.home().resolve().is_relative_to(folder)
         or bool(windows and folder.is_relative_to(windows))
     )
+
+
+def _real(path: Path) -> Path:
+    real = os.path.realpath(path)
+    if real == str(path):
+        return path
+    # At a loop of links, realpath gives up and leaves any later links as they are.
+    if os.path.realpath(real) != real:
+        raise PackhostError(f"{path} leads through a loop of symlinks.")
+    return Path(real)
+
+
+def _refuse_protected(protection: str | None, shown: str | Path) -> None:
+    if protection:
+        raise PackhostError(
+            f"{shown} is protected: it is part of {protection}, which can run code. Only the user can change it."
+        )

@@ -1,27 +1,171 @@
 """A file's text, with what it takes to write it back as it was."""
 
 import codecs
-from dataclasses import dataclass
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
-from packhost.errors import PackhostError
+from packhost.errors import NotFound, PackhostError, did_you_mean
+from packhost.files.edits import Edit, Splice, apply_splices, find_splices
+
+MAX_TEXT_BYTES = 64 << 20
+SURE = 0.25
+"""The detector's confidence in a few sentences of real prose. Its wrong guesses score far less."""
+
+# A short sample fits dozens of encodings, so a rare one is believed only when the detector is sure.
+_COMMON = {None, "utf-8", "gbk", "cp932", "cp1252"}
+# The detector's names, and the encodings that files of that kind are really saved in.
+_IN_PRACTICE: dict[str | None, str] = {
+    "ascii": "utf-8",
+    "iso8859-1": "cp1252",
+    "gb18030": "gbk",
+    "shift_jis_2004": "cp932",
+    "euc_jis_2004": "euc_jp",
+}
+_BYTE_ORDERS = {"utf-8-sig": ["utf-8"], "utf-16": ["utf-16-le", "utf-16-be"], "utf-32": ["utf-32-le", "utf-32-be"]}
+_FAMILIAR = {"cp1252": "Windows-1252", "cp932": "Shift_JIS"}
+
+
+@dataclass(frozen=True, slots=True)
+class Encoding:
+    codec: str = "utf-8"
+    """Python's name for it. This codec neither reads nor writes a BOM."""
+    bom: bytes = b""
+    guessed: bool = False
+    """Whether the bytes could well be in another encoding."""
+
+    def __str__(self) -> str:
+        return _FAMILIAR.get(self.codec, self.codec.upper()) + (" with a BOM" if self.bom else "")
+
+    def encode(self, text: str) -> bytes:
+        """Refuses what this encoding cannot hold, and what a wrong guess would garble."""
+        try:
+            data = text.encode(self.codec)
+        except UnicodeEncodeError as error:
+            raise self._cannot_hold(text[error.start]) from None
+        if data.decode(self.codec) != text:
+            raise self._cannot_hold(next(c for c in text if c.encode(self.codec).decode(self.codec) != c))
+        if self.guessed and not text.isascii():
+            raise PackhostError(
+                f"The file's encoding may be {self}, but that is a guess, and a wrong one would garble the new text. "
+                f'Nothing was changed. If the file reads right, repeat the call with encoding="{self}".'
+            )
+        return data
+
+    def _cannot_hold(self, character: str) -> PackhostError:
+        return PackhostError(
+            f"The file's encoding, {self}, cannot hold {character!r} (U+{ord(character):04X}), so nothing was changed. "
+            "Leave that out, or write the whole file anew as UTF-8."
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class Text:
     content: str
     """Without the BOM, and with line ends as they are."""
-    encoding: str
+    encoding: Encoding
+    data: bytes
+    """The whole file."""
 
     def encode(self, content: str) -> bytes:
-        """Other content, in this file's encoding."""
-        return content.encode(self.encoding)
+        """A whole file of other content, in this one's encoding. Only the part that differs is encoded anew."""
+        start = len(os.path.commonprefix([self.content, content]))  # noqa: RUF071
+        kept = len(os.path.commonprefix([self.content[start:][::-1], content[start:][::-1]]))  # noqa: RUF071
+        splice = Splice(start, len(self.content) - kept, content[start : len(content) - kept])
+        return self._spliced([splice], self.encoding).data
+
+    def edited(self, edits: Sequence[Edit]) -> "Text":
+        """As `apply_edits`, and no byte outside a match changes."""
+        text, encoding = self, self.encoding
+        for number, edit in enumerate(edits, 1):
+            splices = find_splices(text.content, edit, number)
+            # A caller who can quote the file's non-ASCII text has confirmed the guess.
+            encoding = encoding if edit.old.isascii() else replace(encoding, guessed=False)
+            text = text._spliced(splices, encoding)
+        return text
+
+    def _spliced(self, splices: Sequence[Splice], encoding: Encoding) -> "Text":
+        # Bytes are copied, never encoded again: Shift JIS has two spellings of some characters.
+        pieces, done, offset = [encoding.bom], 0, len(encoding.bom)
+        for start, end, text in splices:
+            kept = len(self.content[done:start].encode(encoding.codec))
+            pieces += [self.data[offset : offset + kept], encoding.encode(text)]
+            done, offset = end, offset + kept + len(self.content[start:end].encode(encoding.codec))
+        data, content = b"".join([*pieces, self.data[offset:]]), apply_splices(self.content, splices)
+        if data[len(encoding.bom) :].decode(encoding.codec, "replace") != content:
+            raise PackhostError(f"Text in {encoding} cannot be changed in part. Write the whole file anew.")
+        return Text(content, self.encoding, data)
 
 
-def read_text(path: Path) -> Text:
-    data = path.read_bytes()
-    encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+def detect_encoding(sample: bytes, stated: str | None = None) -> Encoding:
+    """The encoding of a file that starts with `sample`. `stated` overrides detection."""
+    codec, guessed = (_look_up(stated), False) if stated else _detect(sample)
+    orders = _BYTE_ORDERS.get(codec, [codec])
+    for order in orders:
+        if order.startswith("utf") and sample.startswith(bom := "\ufeff".encode(order)):
+            return Encoding(order, bom)
+    # Only a new file gets the BOM that its encoding's name implies.
+    return Encoding(orders[0], b"" if sample else "".encode(codec), guessed)
+
+
+def decode(data: bytes, encoding: str | None = None, *, name: object = "The file") -> Text:
+    """Refuses binary data, and bytes that are invalid in the encoding. `name` is for the message."""
+    found = detect_encoding(data, encoding)
     try:
-        return Text(data.decode(encoding), encoding)
-    except UnicodeDecodeError as error:
-        raise PackhostError(f"{path} is not UTF-8 text: byte {error.start} is invalid.") from None
+        content = data[len(found.bom) :].decode(found.codec)
+    except UnicodeError as error:
+        problem = f"byte {getattr(error, 'start', 0) + len(found.bom)} is invalid"
+    else:
+        if encoding or "\0" not in content:
+            return Text(content, found, data or found.bom)
+        problem = "it holds NUL bytes"
+    raise PackhostError(f"{name} is binary, or is not {found} text: {problem}. If it is text, give its encoding.")
+
+
+def read_text(path: Path, encoding: str | None = None) -> Text:
+    with open_file(path) as file:
+        if os.fstat(file.fileno()).st_size > MAX_TEXT_BYTES:
+            raise PackhostError(f"{path} is over {MAX_TEXT_BYTES >> 20} MB, the most that can be handled whole.")
+        return decode(file.read(), encoding, name=path)
+
+
+def open_file(path: Path) -> BinaryIO:
+    """Open a regular file for reading. A pipe or a device might never answer."""
+    try:
+        mode = path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        raise missing(path) from None
+    if not stat.S_ISREG(mode):
+        raise PackhostError(
+            f"{path} is {'a folder' if stat.S_ISDIR(mode) else 'a pipe, socket or device'}, not a file."
+        )
+    return path.open("rb")
+
+
+def missing(path: Path) -> NotFound:
+    """The error for a path that does not exist, with the nearest name that does."""
+    siblings = os.listdir(path.parent)[:2000] if path.parent.is_dir() else []  # noqa: PTH208
+    return NotFound(f"{path} does not exist.{did_you_mean(path.name, siblings)}")
+
+
+def _detect(sample: bytes) -> tuple[str, bool]:
+    import chardet
+
+    for guess in chardet.detect_all(sample, ignore_threshold=True, max_bytes=len(sample) + 1, compat_names=False):
+        codec = _IN_PRACTICE.get(guess["encoding"], guess["encoding"])
+        if guess["confidence"] >= SURE or codec in _COMMON:
+            return codec or "utf-8", guess["confidence"] < SURE and codec not in (None, "utf-8")
+    return "cp1252", True
+
+
+def _look_up(name: str) -> str:
+    try:
+        "".encode(name)  # Unlike a look-up, this refuses codecs that are not for text.
+    except (LookupError, ValueError):
+        raise PackhostError(f'"{name[:50]}" is not a known encoding. Try utf-8, utf-16, gbk or windows-1252.') from None
+    codec = codecs.lookup(name).name
+    # As browsers do: files that go by this name use Microsoft's additions.
+    return "cp932" if codec == "shift_jis" else codec

@@ -1,0 +1,147 @@
+"""Changes to files that land whole or not at all, and can be undone later, by another process too."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from packhost.calls import caller_in_context
+from packhost.errors import NotFound, PackhostError
+from packhost.files.change import Change
+from packhost.files.journal import Entry, Journal, Step
+from packhost.files.roots import Roots
+from packhost.files.trees import digest, fingerprint
+from packhost.hooks import Mount
+
+UNDO = "undo"
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: str
+    action: str
+    path: Path
+    """The last that it touched."""
+    time: float
+    undone: bool
+    by_caller: bool
+
+
+class History:
+    """One pack's changes. Making it touches nothing; using it blocks, so do that in a sync tool or a thread."""
+
+    def __init__(self, mount: Mount, roots: Roots) -> None:
+        self._namespace, self._roots = mount.namespace, roots
+        self._journal = Journal(mount.state_folder / "history")
+
+    @contextmanager
+    def change(self, action: str, *, permanent: bool = False) -> Iterator[Change]:
+        """No other change runs during the block, so read inside it what is to be rewritten. Blocks do not nest.
+
+        An exception takes back the steps so far. `permanent` allows a step that is too big to keep.
+        """
+        with self._journal.locked(), self._change(action, permanent) as change:
+            yield change
+
+    def undo(self, id: str | None = None) -> str:
+        """Undo a change, by default the caller's last in this pack, and return a sentence on what was done."""
+        with self._journal.locked():
+            entry = self._find(id)
+            steps = self._journal.steps(entry)
+            if lost := next((step for step in steps if step.kind == "lost"), None):
+                raise PackhostError(f"Change {entry.id} was permanent: {lost.path} was too big to keep.")
+            with self._change(UNDO, permanent=True) as change:
+                for step in steps:
+                    if entry.state == "done" or _was_taken(step):
+                        self._reverse(step, entry, change)
+            self._journal.mark(entry, "undone")
+        undone = f"Undid change {entry.id}: {entry.action} {steps[0].path}{' and more' if len(steps) > 1 else ''}."
+        kept = [str(step.path) for step in steps if step.kind == "made" and step.path.is_dir()]
+        remark = f" {kept[0]} stays, as it holds later files." if kept else ""
+        return undone + remark + (f" To redo it, undo change {change.id}." if change._entry.number else "")
+
+    def recent(self, limit: int) -> list[Record]:
+        """The newest changes that this pack made within these roots."""
+        caller = _caller_id()
+        with self._journal.locked():
+            records = (
+                Record(entry.id, entry.action, path, entry.time, entry.state == "undone", entry.caller == caller)
+                for entry in self._journal.entries(self._namespace)
+                if self._roots.contains(path := self._journal.last_path(entry))
+            )
+            return list(islice(records, limit))
+
+    @contextmanager
+    def _change(self, action: str, permanent: bool) -> Iterator[Change]:
+        entry = Entry(None, os.urandom(4).hex(), self._namespace, _caller_id(), action, time.time(), 0, "begun")
+        rollback = ExitStack()
+        try:
+            yield Change(self._roots, self._journal, entry, rollback, permanent=permanent)
+        except BaseException:
+            rollback.close()
+            # Kept if the rollback failed too, or if the trash holds what a failed move between disks had removed.
+            if entry.number and not any((self._journal.trash / entry.id).glob("*")):
+                self._journal.drop(entry.id)
+            raise
+        if entry.number:
+            self._journal.mark(entry, "done")
+
+    def _find(self, id: str | None) -> Entry:
+        entries = self._journal.entries(self._namespace)
+        if id is None:
+            caller = _caller_id()
+            for entry in entries:
+                if entry.caller == caller and entry.state != "undone" and entry.action != UNDO:
+                    return entry
+            raise NotFound("This client has no change to undo here. For one from an earlier connection, give its id.")
+        for entry in entries:
+            if entry.id == id:
+                if entry.state == "undone":
+                    raise PackhostError(f"Change {id} has been undone already.")
+                return entry
+        raise NotFound(f'This pack has no change "{id[:50]}". It may have grown too old to keep.')
+
+    def _reverse(self, step: Step, entry: Entry, change: Change) -> None:
+        path = self._roots.resolve(step.path, write=True, follow=False)
+        if conflict := _conflict(step):
+            raise PackhostError(f"Change {entry.id} was not undone, because {conflict}. Undo the later change first.")
+        match step.kind:
+            case "wrote":
+                change.write(path, step.content)
+            case "created":
+                change.delete(path)
+            case "made" if path.is_dir() and not any(path.iterdir()):
+                change.delete(path)
+            case "moved":
+                change.move(step.other, path)
+            case "deleted":
+                change._restore(self._journal.trash / entry.id / step.other, path)
+
+
+def _conflict(step: Step) -> str | None:
+    """What has happened since that reversing this step would overwrite."""
+    exists = os.path.lexists(step.path)
+    match step.kind:
+        case "wrote" | "created" if not exists or fingerprint(step.path) != step.digest:
+            return f"{step.path} has changed since"
+        case "moved" if not os.path.lexists(step.other):
+            return f"{step.other} has gone since"
+        case "moved" | "deleted" if exists and step.path.name in os.listdir(step.path.parent):  # noqa: PTH208
+            return f"something new is at {step.path}"
+    return None
+
+
+def _was_taken(step: Step) -> bool:
+    """For a change that was killed midway, since a step is stored before it is taken."""
+    exists = os.path.lexists(step.path)
+    if step.kind == "wrote":
+        return not exists or fingerprint(step.path) != digest(step.content)
+    return exists if step.kind in ("created", "made") else not exists
+
+
+def _caller_id() -> str:
+    caller = caller_in_context.get(None)
+    return caller.id if caller else ""

@@ -1,0 +1,163 @@
+"""The history as it is stored: a SQLite database, and a folder of what was deleted. docs/files.md has the format.
+
+Every method needs the lock.
+"""
+
+import os
+import shutil
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from packhost.errors import PackhostError
+
+VERSION = 1
+MAX_CHANGE_BYTES = 256 << 20
+MAX_BYTES = 1 << 30
+MAX_CHANGES = 2000
+MAX_AGE = 30 * 24 * 3600
+LOCK_PATIENCE = 30
+
+_SCHEMA = f"""
+PRAGMA auto_vacuum = FULL;
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE changes (
+    number INTEGER PRIMARY KEY, id TEXT UNIQUE, namespace TEXT, caller TEXT, action TEXT, time REAL, size INTEGER,
+    state TEXT
+);
+CREATE TABLE steps (
+    change INTEGER REFERENCES changes ON DELETE CASCADE, kind TEXT, path BLOB, other BLOB, digest TEXT, content BLOB
+);
+CREATE INDEX steps_by_change ON steps (change);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+@dataclass(slots=True)
+class Entry:
+    """One change."""
+
+    number: int | None
+    """None until its first step is stored."""
+    id: str
+    namespace: str
+    caller: str
+    action: str
+    time: float
+    size: int
+    state: Literal["begun", "done", "undone"]
+
+
+class Step(NamedTuple):
+    kind: Literal["wrote", "created", "made", "moved", "deleted", "lost"]
+    path: Path
+    other: str = ""
+    """Where it was moved to, or its name in the change's trash."""
+    digest: str = ""
+    """What the step left at `path`."""
+    content: bytes = b""
+    """What was overwritten."""
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        from filelock import FileLock
+
+        self._folder, self._file = folder, folder / "history.db"
+        self.trash = folder / "trash"
+        # Threads queue here, so that only other processes have to poll.
+        self._turn = threading.Lock()
+        self._lock = FileLock(folder / "lock", mode=0o600, thread_local=False)
+        self._db: sqlite3.Connection
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Exclude every other thread, pack and host of this user."""
+        with self._turn:
+            if stale := not (hasattr(self, "_db") and os.access(self._file, os.F_OK)):
+                self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._folder.mkdir(mode=0o700, exist_ok=True)
+            try:
+                with self._lock.acquire(LOCK_PATIENCE, poll_interval=0.002):
+                    if stale:
+                        self._open()
+                    yield
+            except TimeoutError:
+                raise PackhostError("Another change to files is taking a long time. Try again.") from None
+            except sqlite3.Error as error:
+                raise PackhostError(f"The undo history in {self._folder} cannot be used: {error}.") from None
+
+    def add(self, entry: Entry, step: Step) -> None:
+        """Store a step before it is taken. One that destroys something must first be safe from a power cut."""
+        self._db.execute(f"PRAGMA synchronous = {'FULL' if step.kind in ('wrote', 'deleted') else 'NORMAL'}")
+        with self._db:
+            if entry.number is None:
+                entry.number = self._db.execute(
+                    "INSERT INTO changes VALUES (?,?,?,?,?,?,?,?)", astuple(entry)
+                ).lastrowid
+            else:
+                self._db.execute("UPDATE changes SET size = ? WHERE number = ?", (entry.size, entry.number))
+            row = (entry.number, step.kind, os.fsencode(step.path), os.fsencode(step.other), step.digest, step.content)
+            self._db.execute("INSERT INTO steps VALUES (?,?,?,?,?,?)", row)
+
+    def mark(self, entry: Entry, state: Literal["done", "undone"]) -> None:
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        with self._db:
+            self._db.execute("UPDATE changes SET state = ? WHERE number = ?", (state, entry.number))
+        # Looking costs as much as a small change, so those are let by in batches.
+        if entry.size > 1 << 20 or (entry.number or 0) % 32 == 0:
+            self._prune()
+
+    def drop(self, *ids: str) -> None:
+        for id in ids:
+            shutil.rmtree(self.trash / id, ignore_errors=True)
+        with self._db:
+            self._db.executemany("DELETE FROM changes WHERE id = ?", [(id,) for id in ids])
+
+    def entries(self, namespace: str) -> list[Entry]:
+        """Newest first."""
+        rows = self._db.execute("SELECT * FROM changes WHERE namespace = ? ORDER BY number DESC", [namespace])
+        return [Entry(*row) for row in rows]
+
+    def steps(self, entry: Entry) -> list[Step]:
+        """Last first."""
+        rows = self._db.execute("SELECT * FROM steps WHERE change = ? ORDER BY rowid DESC", [entry.number])
+        return [Step(kind, _path(path), os.fsdecode(other), *rest) for _, kind, path, other, *rest in rows]
+
+    def last_path(self, entry: Entry) -> Path:
+        query = "SELECT path FROM steps WHERE change = ? ORDER BY rowid DESC"
+        return _path(self._db.execute(query, [entry.number]).fetchone()[0])
+
+    def _open(self) -> None:
+        self._file.touch(0o600)
+        db = sqlite3.connect(self._file, check_same_thread=False)
+        weakref.finalize(self, db.close)
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > VERSION:
+            raise PackhostError(f"The undo history in {self._folder} is from a newer packhost. Upgrade this one.")
+        if version == 0:
+            db.executescript(_SCHEMA)
+        db.executescript(f"PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = {8 << 20}")
+        self._db = db
+        self._prune()
+
+    def _prune(self) -> None:
+        query = """
+            SELECT id FROM (
+                SELECT id, time, sum(size) OVER newer AS bytes, count(*) OVER newer AS rank
+                FROM changes WINDOW newer AS (ORDER BY number DESC)
+            ) WHERE bytes > ? OR rank > ? OR time < ?
+        """
+        self.drop(*(id for (id,) in self._db.execute(query, (MAX_BYTES, MAX_CHANGES, time.time() - MAX_AGE))))
+
+
+def _path(stored: bytes) -> Path:
+    return Path(os.fsdecode(stored))

@@ -1,0 +1,55 @@
+"""The names that the guard knows, and how a path is matched against them.
+
+A pattern matches the end of a path, and `*` stands for any part of one name. With a final `/` it also matches all
+that is beneath.
+"""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+
+CREDENTIALS = [
+    *(".env/", ".env.*", "*.env", ".envrc", ".envs/", ".dev.vars"),
+    *(".ssh/", ".gnupg/", ".aws/", ".azure/", ".kube/", ".config/gcloud/", ".password-store/"),
+    *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".vault-token", ".git-credentials"),
+    *(".docker/config.json", ".config/gh/hosts.yml", ".config/git/credentials", ".cargo/credentials*"),
+    *(".credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"),
+    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
+    *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
+]
+HARMLESS = [".env.example", ".env.sample", ".env.template", ".env.dist", "*.pub"]
+
+GIT_FILES = [
+    *(".git/", ".gitconfig", ".config/git/"),
+    *(".githooks/", ".husky/", ".pre-commit-config.yaml", "lefthook.yml", "lefthook-local.yml"),
+]
+HOST_FILES = ["mcp.toml", "mcp.lock"]
+CLIENT_FILES = [
+    *("mcp.json", ".mcp.json", "mcp_config.json", "cline_mcp_settings.json", "claude_desktop_config.json"),
+    *(".claude.json", ".claude/settings.json", ".claude/settings.local.json"),
+    *(".codex/config.toml", ".gemini/settings.json", "opencode.json", "opencode.jsonc"),
+    *(".zed/settings.json", ".config/zed/settings.json", "AppData/Roaming/Zed/settings.json"),
+]
+# Each is looked up in the home folder and in every root, in case it is a symlink to a file of another name.
+LINKABLE_FILES = [*CLIENT_FILES, ".cursor/mcp.json", ".vscode/mcp.json"]
+
+# What some file system ignores in a name: Windows its final dots, spaces and stream, HFS+ invisible characters.
+_IGNORED = re.compile(r"(?<=[^/.])[. ]+(?=/|\Z)|(?<=[^/]{2}):[^/]*|[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+
+
+def fold(path: str | os.PathLike[str]) -> str:
+    """One spelling for all that any system takes as the same path. It starts and ends with `/`."""
+    text = os.fspath(path).replace(os.sep, "/").casefold()
+    if not text.isascii() or ":" in text or " " in text or "./" in text or text.endswith("."):
+        text = unicodedata.normalize("NFC", _IGNORED.sub("", text))
+    return f"/{text.strip('/')}/".replace("//", "/")
+
+
+def compile_patterns(patterns: Iterable[str]) -> re.Pattern[str]:
+    """An expression to `search` a folded path with."""
+    options = [
+        re.escape(fold(pattern)[1:]).replace(r"\*", "[^/]*") + ("" if pattern.endswith("/") else r"\Z")
+        for pattern in patterns
+    ]
+    return re.compile(f"/(?:{'|'.join(options) or '(?!)'})")

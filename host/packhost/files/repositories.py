@@ -1,0 +1,71 @@
+"""Where git keeps what it runs, for the cases that a name does not give away."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+PATIENCE = 5
+
+
+def is_git_folder(folder: str) -> bool:
+    """Whether git would take this for a repository's own folder, as it does a bare one."""
+    return all(os.access(f"{folder}{os.sep}{name}", os.F_OK) for name in ("HEAD", "objects", "refs"))
+
+
+class GitPlaces:
+    """The hooks and config files of the repositories around a path. Git is asked again only when one has changed."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[list[str], list[int]]] = {}
+
+    def around(self, path: Path) -> Iterator[str]:
+        """Real paths, which need not exist."""
+        yield from self._of(path.anchor)  # The user's own config, which holds outside a repository too.
+        folder = str(path)
+        while folder != path.anchor:
+            if os.access(f"{folder}{os.sep}.git", os.F_OK):
+                yield from self._of(folder)
+            elif is_git_folder(folder):
+                yield folder
+            folder = os.path.dirname(folder)  # noqa: PTH120
+
+    def _of(self, work_tree: str) -> list[str]:
+        places, times = self._known.get(work_tree, ([], None))
+        if times != _change_times(places):
+            places = list(dict.fromkeys(map(os.path.realpath, _ask_git(Path(work_tree)))))
+            self._known[work_tree] = places, _change_times(places)
+        return places
+
+
+def _ask_git(work_tree: Path) -> Iterator[Path]:
+    hook_folders = [work_tree / ".git" / "hooks"]
+    yield from (work_tree / ".git", work_tree / ".git" / "config", Path.home() / ".gitconfig")
+    for origin, key, value in _config_of(work_tree):
+        yield origin
+        if key == "core.hookspath" and value:
+            hook_folders.append(work_tree / os.path.expanduser(value))  # noqa: PTH111
+        elif key.startswith("include") and key.endswith(".path") and value:
+            yield origin.parent / os.path.expanduser(value)  # noqa: PTH111
+    for folder in hook_folders:
+        yield folder
+        with suppress(OSError):
+            yield from [hook for hook in folder.iterdir() if hook.is_symlink()]
+
+
+def _config_of(work_tree: Path) -> Iterator[tuple[Path, str, str]]:
+    """Each setting's file, key and value. With no git, nothing would run a hook."""
+    import subprocess
+
+    command = ["git", "-C", str(work_tree), "config", "--list", "--show-origin", "--null"]
+    with suppress(FileNotFoundError):
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE)
+        fields = os.fsdecode(done.stdout).split("\0")
+        for origin, setting in zip(fields[::2], fields[1::2], strict=False):
+            if origin.startswith("file:"):
+                key, _, value = setting.partition("\n")
+                yield work_tree / origin.removeprefix("file:"), key, value
+
+
+def _change_times(paths: Iterable[str]) -> list[int]:
+    return [os.stat(path).st_mtime_ns if os.access(path, os.F_OK) else 0 for path in paths]  # noqa: PTH116

@@ -1,0 +1,43 @@
+"""Facts about a path and everything under it. No symlink is followed."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def walk(top: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    """`top` and all that it holds, in a fixed order."""
+    pending = [top]
+    while pending:
+        path = pending.pop()
+        status = path.lstat()
+        yield path, status
+        # Windows calls a junction a folder, though it is a link.
+        if stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0) & _NAME_SURROGATE:
+            pending += [path / name for name in sorted(os.listdir(path))]  # noqa: PTH208
+
+
+_NAME_SURROGATE = 0x20000000
+
+
+def size_of(top: Path) -> int:
+    return sum(status.st_size for _, status in walk(top))
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def fingerprint(top: Path) -> str:
+    """Differs once any name, content or link target does. For a file it is the `digest` of its bytes."""
+    parts = [(str(path)[len(str(top)) :], _content_of(path, status)) for path, status in walk(top)]
+    return parts[0][1] if len(parts) == 1 else digest(ascii(parts).encode())
+
+
+def _content_of(path: Path, status: os.stat_result) -> str:
+    if stat.S_ISREG(status.st_mode):
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return f"link to {str(path.readlink())!a}" if stat.S_ISLNK(status.st_mode) else stat.filemode(status.st_mode)[0]
