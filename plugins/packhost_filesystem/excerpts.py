@@ -1,0 +1,117 @@
+"""Some lines of a text file of any size, in constant memory."""
+
+import io
+import os
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from packhost import PackhostError
+from packhost.files import Encoding, detect_encoding
+from packhost_filesystem.workspace import plural
+
+SAMPLE_BYTES = 1 << 15
+CHUNK = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Lines or pages: the last `tail` or else, counting from 1, `start` to `end`."""
+
+    start: int = 1
+    end: int | None = None
+    tail: int | None = None
+    column: int = 1
+
+
+def read_lines(file: BinaryIO, span: Span, stated: str | None, room: int) -> tuple[str, list[str]]:
+    """At most `room` characters, and notes on the encoding and on what was left out."""
+    sample = file.read(SAMPLE_BYTES)
+    encoding = detect_encoding(sample, stated)
+    reader = _Reader(file, encoding, "\r" if b"\n" not in sample and b"\r" in sample else "\n", room)
+    text, cut = reader.last(span.tail) if span.tail else reader.between(span)
+    if encoding.codec == "utf-8" and not text.isascii():
+        data = text.encode(errors="surrogateescape")
+        # A start of plain ASCII fits any encoding, so these lines must speak for themselves.
+        encoding = detect_encoding(data, stated) if sample.isascii() else encoding
+        text = data.decode(encoding.codec, "replace")
+    if "\0" in text and not stated:
+        raise PackhostError(f"{file.name} is binary. If it is text after all, give its encoding.")
+    notes = [_word_encoding(encoding, text), cut, None if text else "The file is empty."]
+    return text, [note for note in notes if note]
+
+
+def _word_encoding(encoding: Encoding, text: str) -> str | None:
+    if "\ufffd" in text:
+        return f"Encoding: {encoding}. Each \ufffd may stand for invalid bytes; if so, give the right encoding."
+    if encoding.guessed:
+        return f"Encoding: {encoding}, a guess. If the text looks wrong, give the right encoding."
+    return None if encoding == Encoding() else f"Encoding: {encoding}."
+
+
+@dataclass(frozen=True, slots=True)
+class _Reader:
+    file: BinaryIO
+    encoding: Encoding
+    newline: str
+    room: int
+
+    def between(self, span: Span) -> tuple[str, str | None]:
+        self.file.seek(len(self.encoding.bom))
+        with io.TextIOWrapper(self.file, self.encoding.codec, self._errors, newline="") as stream:
+            text = self._skip_columns(stream, self._skip_lines(stream, span.start - 1), span.column - 1)
+            text += stream.read(max(0, self.room + 1 - len(text)))
+        if span.end is not None:
+            *lines, rest = text.split(self.newline, min(span.end - span.start + 1, len(text)))
+            text = text[: len(text) - len(rest)] if len(lines) > span.end - span.start else text
+        if len(text) <= self.room:
+            return text, None
+        if whole := text[: text.rfind(self.newline, 0, self.room) + 1]:
+            following = span.start + whole.count(self.newline)
+            return whole, f"Lines {span.start} to {following - 1}. Go on with start={following}."
+        return text[: self.room], f"The line is cut. Go on with start={span.start}, column={span.column + self.room}."
+
+    def last(self, count: int) -> tuple[str, str | None]:
+        size, first = self.file.seek(0, os.SEEK_END), len(self.encoding.bom)
+        reach = 1 << 12
+        while True:
+            # On a multiple of four, so as not to start inside a unit of UTF-16 or UTF-32.
+            offset = self.file.seek(max(first, (size - reach) // 4 * 4))
+            text = self.file.read(size - offset).decode(self.encoding.codec, self._errors)
+            before, *lines = text.removesuffix(self.newline).rsplit(self.newline, min(count, len(text)))
+            if len(lines) == count or offset == first or len(text) > self.room + 4:
+                break
+            reach *= 4
+        text = text[len(before) + 1 :] if len(lines) == count else text
+        if len(text) <= self.room:
+            return text, None
+        text = text[-self.room :]
+        if whole := text.partition(self.newline)[2]:
+            kept = plural(whole.removesuffix(self.newline).count(self.newline) + 1, "line")
+            return whole, f"Only the last {kept} fit. Use start and end for earlier ones."
+        return text, "Only the end of the last line fits. Use start and column for the rest."
+
+    @property
+    def _errors(self) -> str:
+        return "surrogateescape" if self.encoding.codec == "utf-8" else "replace"
+
+    def _skip_lines(self, stream: io.TextIOWrapper, count: int) -> str:
+        """Return the text that was read beyond them."""
+        seen, chunk = 0, ""
+        while count and (following := stream.read(CHUNK)):
+            chunk, ends = following, following.count(self.newline)
+            if seen + ends >= count and (rest := chunk.split(self.newline, count - seen)[-1] or stream.read(1)):
+                return rest
+            seen += ends
+        if count:
+            lines = seen + (chunk[-1:] not in ("", self.newline))
+            raise PackhostError(f"There is no line {count + 1}: the file has {plural(lines, 'line')}.")
+        return ""
+
+    def _skip_columns(self, stream: io.TextIOWrapper, text: str, count: int) -> str:
+        while count:
+            text = text or stream.read(CHUNK)
+            skipped, text = text[:count], text[count:]
+            if not skipped or self.newline in skipped:
+                raise PackhostError("The column is past the end of the line.")
+            count -= len(skipped)
+        return text

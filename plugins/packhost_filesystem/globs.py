@@ -1,0 +1,60 @@
+"""Globs that no pattern can make slow, since each name is matched alone by `fnmatch`, which does not backtrack.
+
+Ripgrep's own `--glob` will not do: what it matches is searched even if .gitignore excludes it.
+"""
+
+import fnmatch
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from packhost import PackhostError
+
+MAX_LENGTH = 500
+MAX_ALTERNATIVES = 64
+
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+def compile_glob(pattern: str) -> Callable[[str], bool]:
+    """A test of relative paths with `/` in them. A pattern with no `/` matches a name at any depth."""
+    if not 0 < len(pattern) <= MAX_LENGTH:
+        raise PackhostError(f"A glob has 1 to {MAX_LENGTH} characters, such as *.py or src/**/*.{{js,ts}}.")
+    tests = [_compile_one(alternative) for alternative in _expand(pattern)]
+    return tests[0] if len(tests) == 1 else lambda path: any(test(path) for test in tests)
+
+
+def _expand(pattern: str) -> list[str]:
+    patterns = [pattern]
+    for each in patterns:  # The list grows as it is read.
+        if braces := _BRACES.search(each):
+            patterns += [each[: braces.start()] + choice + each[braces.end() :] for choice in braces[1].split(",")]
+        if len(patterns) > 2 * MAX_ALTERNATIVES:
+            raise PackhostError(f"The braces in a glob can give at most {MAX_ALTERNATIVES} alternatives.")
+    return [each for each in patterns if not _BRACES.search(each)]
+
+
+def _compile_one(pattern: str) -> Callable[[str], bool]:
+    *folders, name = pattern.removeprefix("./").lstrip("/").split("/") if "/" in pattern else ("**", pattern)
+    if name == "**":
+        folders.append(name)
+    name_matches = re.compile(fnmatch.translate(name)).match
+
+    @lru_cache(maxsize=1024)
+    def folder_matches(folder: str) -> bool:
+        parts = folder.split("/") if folder else []
+        reached = {0}  # How many parts the pattern so far can have used up.
+        for wanted in folders:
+            if wanted == "**":
+                reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
+            else:
+                reached = {
+                    used + 1 for used in reached if used < len(parts) and fnmatch.fnmatchcase(parts[used], wanted)
+                }
+        return len(parts) in reached
+
+    def matches(path: str) -> bool:
+        folder, _, last = path.rpartition("/")
+        return name_matches(last) is not None and folder_matches(folder)
+
+    return matches

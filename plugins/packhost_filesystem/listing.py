@@ -1,0 +1,89 @@
+"""The tools that describe folders and files."""
+
+import os
+import stat
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from mcp.server.mcpserver import MCPServer
+from pydantic import NonNegativeInt, PositiveInt
+
+from packhost import PackhostError
+from packhost.files import missing
+from packhost.hints import READS
+from packhost_filesystem.deadline import gather
+from packhost_filesystem.globs import compile_glob
+from packhost_filesystem.walking import Entry, walk
+from packhost_filesystem.workspace import Workspace, page, word_size
+
+MAX_ENTRIES = 100_000
+
+
+def register(server: MCPServer, workspace: Workspace) -> None:
+    @server.tool(name="list", annotations=READS)
+    def list_(
+        path: str = ".",
+        depth: PositiveInt = 1,
+        exclude: list[str] | None = None,
+        sort: Literal["name", "size"] = "name",
+        offset: NonNegativeInt = 0,
+    ) -> str:
+        """List a folder with sizes. A depth over 1 gives a tree."""
+        return list_folder(workspace, workspace.folder(path), depth, exclude, sort, offset)
+
+    @server.tool(annotations=READS)
+    def info(path: str) -> str:
+        """A path's type, size, times and mode, and whether it can be changed."""
+        real = workspace.roots.resolve(path)
+        if not real.exists():
+            raise missing(real)
+        status = real.stat()
+        times = {"modified": status.st_mtime, "accessed": status.st_atime}
+        times["created"] = getattr(status, "st_birthtime", status.st_ctime if os.name == "nt" else 0)
+        facts = {
+            "path": real,
+            "type": "folder" if real.is_dir() else "file" if real.is_file() else "pipe, socket or device",
+            "size": f"{status.st_size} bytes" if real.is_file() else None,
+            **{name: _word_time(time) for name, time in times.items() if time},
+            "mode": f"{stat.filemode(status.st_mode)} ({stat.S_IMODE(status.st_mode):04o})",
+            "writable": _word_writable(workspace, path),
+        }
+        return "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
+
+
+def list_folder(
+    workspace: Workspace,
+    folder: Path,
+    depth: int = 1,
+    exclude: list[str] | None = None,
+    sort: str = "name",
+    offset: int = 0,
+) -> str:
+    globs = [compile_glob(pattern.removesuffix("/")) for pattern in exclude or ()]
+    source = walk(workspace.roots, folder, depth, lambda name: any(matches(name) for matches in globs))
+    found = gather(source, workspace.search_seconds, MAX_ENTRIES)
+    entries = sorted((entry for entry in found.items if not entry.closed), key=lambda entry: entry.name.split("/"))
+    if sort == "size":
+        entries.sort(key=lambda entry: -entry.size if entry.is_file else 1)
+    closed = len(found.items) - len(entries)
+    note = f"\n[Not shown, as they may hold keys or credentials: {closed}.]" if closed else ""
+    return (page([*map(_word_entry, entries)], offset) or "Nothing to list.") + note + found.note
+
+
+def _word_entry(entry: Entry) -> str:
+    if stat.S_ISDIR(entry.mode):
+        return f"{entry.name}/{' (cannot be read)' * entry.unreadable}"
+    detail = word_size(entry.size) if entry.is_file else "symlink" if stat.S_ISLNK(entry.mode) else "special"
+    return f"{entry.name} ({detail})"
+
+
+def _word_time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp).astimezone().isoformat(timespec="seconds")
+
+
+def _word_writable(workspace: Workspace, path: str) -> str:
+    try:
+        return "yes" if os.access(workspace.roots.resolve(path, write=True), os.W_OK) else "no"
+    except PackhostError as refusal:
+        return f"no. {refusal}"

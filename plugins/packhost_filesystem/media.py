@@ -1,0 +1,72 @@
+"""Files that are not plain text: images, audio and PDFs."""
+
+import base64
+import mimetypes
+import os
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+from mcp.types import AudioContent, ImageContent
+
+from packhost import PackhostError
+from packhost_filesystem.excerpts import Span
+from packhost_filesystem.workspace import plural, word_size
+
+MAX_MEDIA_BYTES = 10_000_000
+PDF = "application/pdf"
+
+_SUFFIXES = {".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".wav", ".mp3", ".ogg", ".opus", ".flac", ".m4a"}
+_IMAGES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+
+def media_type(path: Path, file: BinaryIO) -> str | None:
+    """The type of a file that a model can take as it is. The content decides, since clients reject a wrong type."""
+    if path.suffix.lower() not in _SUFFIXES:
+        return None
+    import chardet
+
+    found = chardet.detect(file.read(1024))["mime_type"] or ""
+    file.seek(0)
+    if found == "application/octet-stream":  # Binary, with no signature: MP3 needs none.
+        found = mimetypes.guess_type(path.name)[0] or ""
+        return found if found.startswith("audio/") or found == PDF else None
+    return found if found in _IMAGES or found.startswith("audio/") or found == PDF else None
+
+
+def read_whole(file: BinaryIO) -> bytes:
+    if (size := os.fstat(file.fileno()).st_size) > MAX_MEDIA_BYTES:
+        raise PackhostError(f"{file.name} is {word_size(size)}; {word_size(MAX_MEDIA_BYTES)} is the most sent whole.")
+    return file.read()
+
+
+def read_media(file: BinaryIO, mime_type: str) -> ImageContent | AudioContent:
+    kind = ImageContent if mime_type in _IMAGES else AudioContent
+    return kind(data=base64.b64encode(read_whole(file)).decode(), mime_type=mime_type)
+
+
+def read_pages(file: BinaryIO, span: Span, room: int, seconds: float) -> tuple[str, list[str]]:
+    """A PDF's text, and notes on what was left out."""
+    import pypdf
+
+    deadline = time.monotonic() + seconds
+    try:
+        pages = pypdf.PdfReader(file).pages
+        first = max(1, len(pages) - span.tail + 1) if span.tail else span.start
+        if first > len(pages):
+            raise PackhostError(f"There is no page {first}: the PDF has {plural(len(pages), 'page')}.")
+        text = ""
+        for number in range(first, min(span.end or len(pages), len(pages)) + 1):
+            skipped = span.column - 1 if number == first else 0
+            words = pages[number - 1].extract_text().strip()[skipped:] or "(No text. The page may be a scan.)"
+            section = f"[Page {number} of {len(pages)}]\n{words[:room]}\n"
+            if text and (len(text) + len(section) > room or time.monotonic() > deadline):
+                return text, [f"Go on with start={number}."]
+            text += section
+            if len(words) > room:
+                return text, [f"The page is cut. Go on with start={number}, column={skipped + room + 1}."]
+    except pypdf.errors.FileNotDecryptedError:
+        raise PackhostError(f"{file.name} needs a password. Ask the user for an unlocked copy.") from None
+    except pypdf.errors.PyPdfError as error:
+        raise PackhostError(f"{file.name} is a damaged PDF: {error}") from None
+    return text, []

@@ -1,0 +1,150 @@
+"""The tools that find files by name and by content."""
+
+import base64
+import json
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, Annotated, Any, NamedTuple
+
+from mcp.server.mcpserver import MCPServer
+from pydantic import Field, NonNegativeInt
+
+from packhost.files import detect_encoding, open_file
+from packhost.hints import READS
+from packhost_filesystem import ripgrep
+from packhost_filesystem.globs import compile_glob
+from packhost_filesystem.workspace import Workspace, page
+
+MAX_PATHS = 200_000
+MAX_LINES = 3000
+MAX_LINE_SHOWN = 300
+MAX_RECORD_BYTES = 16 << 20
+IGNORED_HINT = "What .gitignore excludes is searched only with ignored=true."
+
+
+class Line(NamedTuple):
+    path: str
+    number: int
+    mark: str
+    """As in grep: `:` for a match, `-` for context."""
+    text: str
+
+
+def register(server: MCPServer, workspace: Workspace) -> None:
+    @server.tool(annotations=READS)
+    def find(
+        pattern: str,
+        path: str = ".",
+        exclude: list[str] | None = None,
+        ignored: bool = False,
+        offset: NonNegativeInt = 0,
+    ) -> str:
+        """Find files by glob: *.py at any depth, src/**/*.{js,ts}, or folders: test*/. Skips what .gitignore lists unless ignored is true."""  # noqa: E501
+        folder = workspace.folder(path)
+        matches = compile_glob(pattern.removeprefix(f"{folder.as_posix()}/").removesuffix("/"))
+        names = _folder_names if pattern.endswith("/") else _file_names
+        arguments = ["--files", "--null", *ripgrep.selection(folder, exclude or (), ignored)]
+        found = ripgrep.run(
+            arguments, folder, lambda output: filter(matches, names(output)), workspace.search_seconds, MAX_PATHS
+        )
+        prefix, suffix = _prefix(workspace, folder), "/" * pattern.endswith("/")
+        lines = [f"{prefix}{name}{suffix}" for name in sorted(found.items) if not _closed(workspace, folder, name)]
+        return (page(lines, offset) or f"Nothing matches. {IGNORED_HINT * (not ignored)}".strip()) + found.note
+
+    @server.tool(annotations=READS)
+    def grep(
+        pattern: str,
+        path: str = ".",
+        glob: str | None = None,
+        literal: bool = False,
+        ignore_case: bool = False,
+        context: Annotated[int, Field(ge=0, le=20)] = 0,
+        ignored: bool = False,
+        encoding: str | None = None,
+        offset: NonNegativeInt = 0,
+    ) -> str:
+        """Search file contents by regular expression. glob and ignored work as in find."""
+        folder, target = _target(workspace, path)
+        options = {"--fixed-strings": literal, "--ignore-case": ignore_case, f"--encoding={encoding}": encoding}
+        arguments = [
+            *("--json", "--crlf", "--engine=auto", f"--context={context}", f"--regexp={pattern}"),
+            *(option for option, wanted in options.items() if wanted),
+            *ripgrep.selection(folder, (), ignored),
+            *("--", target),
+        ]
+        matches = compile_glob(glob or "*")
+        parse = partial(_lines, wanted=lambda name: matches(name) and not _closed(workspace, folder, name))
+        found = ripgrep.run(arguments, folder, parse, workspace.search_seconds, MAX_LINES)
+        prefix = _prefix(workspace, folder)
+        lines = [f"{prefix}{name}{mark}{number}{mark}{text}" for name, number, mark, text in sorted(found.items)]
+        hints = [IGNORED_HINT] * (not ignored)
+        hints += ["Files that are not Unicode need their encoding."] * (not encoding and not pattern.isascii())
+        return (page(lines, offset) or " ".join(["Nothing matches.", *hints])) + found.note
+
+
+def _target(workspace: Workspace, path: str) -> tuple[Path, str]:
+    """The folder to search from, and what to search there."""
+    real = workspace.roots.resolve(path)
+    if real.is_dir():
+        return real, "./"
+    open_file(real).close()
+    return real.parent, f"./{real.name}"
+
+
+def _prefix(workspace: Workspace, folder: Path) -> str:
+    shown = workspace.show(folder)
+    return "" if shown == "." else f"{shown.rstrip('/')}/"
+
+
+def _closed(workspace: Workspace, folder: Path, name: str) -> bool:
+    return workspace.roots.is_closed(f"{folder}/{name}")
+
+
+def _file_names(output: IO[bytes]) -> Iterator[str]:
+    rest = b""
+    while chunk := os.read(output.fileno(), 1 << 16):
+        whole, _, rest = (rest + chunk).rpartition(b"\0")
+        yield from filter(None, os.fsdecode(whole).split("\0"))
+
+
+def _folder_names(output: IO[bytes]) -> Iterator[str]:
+    seen = {""}
+    for name in _file_names(output):
+        while (name := name.rpartition("/")[0]) not in seen:
+            seen.add(name)
+            yield name
+
+
+def _lines(output: IO[bytes], wanted: Callable[[str], bool]) -> Iterator[Line]:
+    name = None
+    while record := output.readline(MAX_RECORD_BYTES):
+        if not record.endswith(b"\n"):
+            while (record := output.readline(MAX_RECORD_BYTES)) and not record.endswith(b"\n"):
+                pass
+            if name:
+                yield Line(name, 0, ":", "[a line too long to show]")
+            continue
+        event = json.loads(record)
+        kind, data = event["type"], event["data"]
+        if kind == "begin":
+            name = os.fsdecode(_bytes(data["path"])).removeprefix("./")
+            name = name if wanted(name) else None
+        elif name and kind in ("match", "context"):
+            yield Line(name, data["line_number"], ":" if kind == "match" else "-", _around_match(data))
+
+
+def _around_match(data: dict[str, Any]) -> str:
+    line = _bytes(data["lines"]).rstrip(b"\r\n")
+    codec = "utf-8" if "text" in data["lines"] else detect_encoding(line).codec
+    text = line.decode(codec, "replace")
+    if len(text) <= MAX_LINE_SHOWN:
+        return text
+    at = len(line[: data["submatches"][0]["start"]].decode(codec, "replace")) if data["submatches"] else 0
+    start = max(0, at - MAX_LINE_SHOWN // 3)
+    return f"{'…' * (start > 0)}{text[start : start + MAX_LINE_SHOWN]}{'…' * (start + MAX_LINE_SHOWN < len(text))}"
+
+
+def _bytes(value: dict[str, str]) -> bytes:
+    return value["text"].encode() if "text" in value else base64.b64decode(value["bytes"])

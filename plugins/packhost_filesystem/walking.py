@@ -1,0 +1,53 @@
+"""A folder's entries, level by level, so that a listing which is cut short still has the top of the tree."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import NamedTuple
+
+from packhost.files import Roots
+
+
+class Entry(NamedTuple):
+    name: str
+    """Relative to where the walk began."""
+    mode: int
+    size: int
+    closed: bool = False
+    unreadable: bool = False
+
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.mode) and not self.closed
+
+
+def walk(
+    roots: Roots, top: Path, depth: float, excluded: Callable[[str], bool] = lambda _: False
+) -> Generator[Entry, None, None]:
+    """It enters no link, no closed folder and no `.git`."""
+    pending = deque([("", 1)])
+    while pending:
+        prefix, level = pending.popleft()
+        with os.scandir(top / prefix) as children:
+            for child in children:
+                if not excluded(name := prefix + child.name) and (entry := _describe(roots, child, name)):
+                    yield entry
+                    enter = stat.S_ISDIR(entry.mode) and not (entry.closed or entry.unreadable or child.name == ".git")
+                    if enter and level < depth:
+                        pending.append((f"{name}/", level + 1))
+
+
+def _describe(roots: Roots, child: os.DirEntry[str], name: str) -> Entry | None:
+    try:
+        status = child.stat(follow_symlinks=False)
+    except FileNotFoundError:
+        return None
+    # Windows calls a junction a folder, though it is a link.
+    mode = stat.S_IFLNK if getattr(status, "st_reparse_tag", 0) == _JUNCTION else status.st_mode
+    unreadable = stat.S_ISDIR(mode) and not os.access(child.path, os.R_OK | os.X_OK)
+    return Entry(name, mode, status.st_size, roots.is_closed(child.path), unreadable)
+
+
+_JUNCTION = 0xA0000003

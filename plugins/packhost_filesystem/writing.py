@@ -1,0 +1,135 @@
+"""The tools that change files, and those that take a change back."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from mcp.server.mcpserver import MCPServer
+from pydantic import Field
+
+from packhost import PackhostError
+from packhost.files import Edit, detect_encoding, match_line_ends, open_file, read_text
+from packhost.hints import ADDS, ALTERS, READS
+from packhost_filesystem.diffs import unified_diff
+from packhost_filesystem.workspace import MAX_REPLY, Workspace, receipt, word_size
+
+SAMPLE_BYTES = 1 << 20
+CHANGES_SHOWN = 50
+
+
+def register(server: MCPServer, workspace: Workspace) -> None:
+    _register_text_tools(server, workspace)
+    _register_tree_tools(server, workspace)
+    _register_history_tools(server, workspace)
+
+
+def _register_text_tools(server: MCPServer, workspace: Workspace) -> None:
+    roots, history = workspace.roots, workspace.history
+
+    @server.tool(annotations=ALTERS)
+    def write(
+        path: str, content: str, append: bool = False, encoding: str | None = None, permanent: bool = False
+    ) -> str:
+        """Create, replace or append to a text file, making folders as needed. A file keeps its encoding."""
+        with history.change("append" if append else "write", permanent=permanent) as change:
+            real = roots.resolve(path)
+            existed = real.exists()
+            data = _appended(real, content, encoding) if append and existed else _encoded(real, content, encoding)
+            change.write(path, data)
+        verb = "Created" if not existed else "Appended to" if append else "Replaced"
+        return f"{verb} {workspace.show(real)} ({word_size(len(data))}). {receipt(change)}"
+
+    @server.tool(annotations=ALTERS)
+    def edit(
+        path: str, edits: Annotated[list[Edit], Field(min_length=1)], dry_run: bool = False, encoding: str | None = None
+    ) -> str:
+        """Replace exact text in a file. The edits apply in order, all or none. Returns a diff."""
+        with history.change("edit") as change:
+            real = roots.resolve(path, write=dry_run)
+            before = read_text(real, encoding)
+            after = before.edited(edits)
+            if after.data == before.data:
+                raise PackhostError("These edits leave the file as it is: new is the same as old.")
+            if not dry_run:
+                change.write(path, after.data)
+        shown = workspace.show(real)
+        outcome = f"Dry run: {shown} is unchanged." if dry_run else f"Edited {shown}. {receipt(change)}"
+        return f"{outcome}\n{_bounded_diff(before.content, after.content)}"
+
+
+def _register_tree_tools(server: MCPServer, workspace: Workspace) -> None:
+    roots, history = workspace.roots, workspace.history
+
+    @server.tool(annotations=ADDS)
+    def mkdir(path: str) -> str:
+        """Make a folder and its parents."""
+        with history.change("mkdir") as change:
+            if roots.resolve(path).is_dir():
+                return f"The folder {path} exists already."
+            change.mkdir(path)
+        return f"Made {path}. {receipt(change)}"
+
+    @server.tool(annotations=ALTERS)
+    def move(source: str, destination: str) -> str:
+        """Move or rename a file or folder. Never overwrites."""
+        with history.change("move") as change:
+            change.move(source, destination)
+        return f"Moved {source} to {destination}. {receipt(change)}"
+
+    @server.tool(annotations=ADDS)
+    def copy(source: str, destination: str) -> str:
+        """Copy a file or folder. Never overwrites."""
+        with history.change("copy") as change:
+            change.copy(source, destination)
+        return f"Copied {source} to {destination}. {receipt(change)}"
+
+    @server.tool(annotations=ALTERS)
+    def delete(path: str, recursive: bool = False, permanent: bool = False) -> str:
+        """Delete a file or folder. permanent allows one too big to undo."""
+        with history.change("delete", permanent=permanent) as change:
+            real = roots.resolve(path, write=True, follow=False)
+            if not recursive and not real.is_symlink() and real.is_dir() and any(real.iterdir()):
+                raise PackhostError(f"The folder {path} is not empty. To delete all that it holds, set recursive=true.")
+            change.delete(path)
+        return f"Deleted {path}. {receipt(change)}"
+
+
+def _register_history_tools(server: MCPServer, workspace: Workspace) -> None:
+    @server.tool(annotations=ALTERS)
+    def undo(id: str | None = None) -> str:
+        """Undo a change by its id, or else your last. Never overwrites a later change."""
+        return workspace.history.undo(id)
+
+    @server.tool(annotations=READS)
+    def history() -> str:
+        """List recent changes with their ids."""
+        lines = [
+            f"{record.id} {datetime.fromtimestamp(record.time):%Y-%m-%d %H:%M} {record.action} "
+            f"{workspace.show(record.path)[-300:]}{' (yours)' * record.by_caller}{' (undone)' * record.undone}"
+            for record in workspace.history.recent(CHANGES_SHOWN)
+        ]
+        return "\n".join(lines) or "No changes yet."
+
+
+def _encoded(path: Path, content: str, stated: str | None) -> bytes:
+    sample = b""
+    if path.exists() and not stated:
+        with open_file(path) as file:
+            sample = file.read(SAMPLE_BYTES)
+    encoding = detect_encoding(sample, stated)
+    return encoding.bom + encoding.encode(content.removeprefix("\ufeff") if encoding.bom else content)
+
+
+def _appended(path: Path, content: str, stated: str | None) -> bytes:
+    text = read_text(path, stated)
+    return text.data + text.encoding.encode(match_line_ends(content, text.content))
+
+
+def _bounded_diff(before: str, after: str) -> str:
+    lines, room = [], MAX_REPLY
+    for line in unified_diff(before, after):
+        if (room := room - len(line) - 1) < 0:
+            lines.append("[The rest of the diff is left out.]")
+            break
+        lines.append(line)
+    return "\n".join(lines)
