@@ -16,7 +16,7 @@ from packhost.errors import ConfigError
 Settings = TypeVar("Settings", bound=BaseModel)
 
 HOST_NAMESPACE = "host"
-SOURCE_KEYS = ("command", "url")
+SOURCE_KEYS = ("script", "command", "url")
 """Keys that make a table with no `use` something other than an installed pack."""
 DEFAULT_PACKS = {"fs": {"use": "filesystem"}, "git": {}, "notes": {}, "browser": {"use": "playwright-browser"}}
 

@@ -1,6 +1,6 @@
-"""Notices when the config is saved. Looking at a few files twice a second works on every system and file share."""
+"""Notices when the config is saved. Looking at a few files now and then works on every system and file share."""
 
-import asyncio
+import time
 from pathlib import Path
 
 from packhost.config.config import Config
@@ -8,7 +8,6 @@ from packhost.config.locate import FILE_NAME, load_config, user_config_file
 from packhost.config.trust import trust_folder
 from packhost.errors import ConfigError
 
-INTERVAL = 0.5
 SETTLING = 0.1
 
 
@@ -18,17 +17,17 @@ class ConfigWatcher:
         self._given, self._in_use = given, in_use
         self._seen: object = None
 
-    async def next(self) -> Config:
-        """Wait until the config may have changed. A broken one raises `ConfigError`."""
-        while (current := await asyncio.to_thread(self._look)) == self._seen:  # noqa: ASYNC110
-            await asyncio.sleep(INTERVAL)
+    def saved(self) -> Config | None:
+        """The config, if it may have changed since the last look. A broken one raises `ConfigError`. This blocks."""
+        if (current := self._look()) == self._seen:
+            return None
         # Editors empty or remove a file on their way to saving it.
         while current != self._seen:
             self._seen = current
-            await asyncio.sleep(SETTLING)
-            current = await asyncio.to_thread(self._look)
+            time.sleep(SETTLING)
+            current = self._look()
 
-        config, in_use = await asyncio.to_thread(load_config, self._given), self._in_use
+        config, in_use = load_config(self._given), self._in_use
         # A file that is gone or no longer trusted must not hand its roots to some other config.
         if in_use and config.file != in_use and (config.notice or not in_use.exists()):
             raise ConfigError(config.notice or f"{in_use} is gone.")

@@ -28,6 +28,7 @@ from packhost.plugins import Plugins
 logger = logging.getLogger(__name__)
 
 RELIST_PATIENCE = 0.5
+WATCH_INTERVAL = 0.4
 STOP_PATIENCE = 3.0
 
 _TOOLS, _PROMPTS = attrgetter("tools"), attrgetter("prompts")
@@ -41,7 +42,7 @@ class Host:
         self._plugins = Plugins()
         self.roster = Roster(config, self._plugins, BuiltinSource(partial(build_own_tools, self.problems, self._packs)))
         self.pipeline = self._load_pipeline()
-        self._save_mistakes: list[str] = []
+        self._broken_save: str | None = None
 
     @property
     def config(self) -> Config:
@@ -50,7 +51,11 @@ class Host:
     def problems(self) -> list[str]:
         """What is wrong, other than with one pack."""
         refusal = self.pipeline.result().problem if self.pipeline.done() else None
-        return [*filter(None, [self.config.notice, refusal]), *self._save_mistakes, *self.roster.catalogue.clashes]
+        return [
+            *filter(None, [self.config.notice, self._broken_save, refusal]),
+            *self.roster.mistakes.values(),
+            *self.roster.catalogue.clashes,
+        ]
 
     def instructions(self) -> str | None:
         # The first line only: the rest is what a server wrote to stderr.
@@ -63,20 +68,22 @@ class Host:
         return "\n\n".join(filter(None, sections)) or None
 
     async def follow(self, watcher: ConfigWatcher) -> None:
-        """Apply each save of the config, until cancelled."""
+        """Apply each save of the config or of a script, until cancelled."""
+        scripts = await asyncio.to_thread(self.roster.script_times)
         while True:
+            await asyncio.sleep(WATCH_INTERVAL)
             try:
-                config = await watcher.next()
+                if config := await asyncio.to_thread(watcher.saved):
+                    self._broken_save, hooks = None, self.config.host.hooks
+                    await self.roster.apply(config)
+                    if config.host.hooks != hooks or (self.pipeline.done() and self.pipeline.result().problem):
+                        self.pipeline = self._load_pipeline()
             except ConfigError as error:
-                self._save_mistakes = [f"The last good config stays in use. {error}"]
-            else:
-                old = self.config
-                if config != old or self._save_mistakes:
-                    self._save_mistakes = await self.roster.apply(config)
-                if config.host.hooks != old.host.hooks or (self.pipeline.done() and self.pipeline.result().problem):
-                    self.pipeline = self._load_pipeline()
-            for mistake in self._save_mistakes:
-                logger.error("%s", mistake)
+                self._broken_save = f"The last good config stays in use. {error}"
+                logger.error("%s", self._broken_save)
+            before, scripts = scripts, await asyncio.to_thread(self.roster.script_times)
+            if edited := [name for name, time in scripts.items() if before.get(name, time) != time]:
+                await self.roster.apply(self.config, edited)
 
     async def catalogue(self) -> Catalogue:
         """The catalogue, once packs with no cached listing have had their time to start."""

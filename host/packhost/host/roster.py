@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +19,19 @@ from mcp.shared.subscriptions import (
 
 from packhost.catalogue import Catalogue, Member
 from packhost.config import HOST_NAMESPACE, Config, PackTable
-from packhost.errors import explain
+from packhost.errors import ConfigError, explain
 from packhost.host.paths import host_paths
-from packhost.packs import Audience, CommandSource, InstalledSource, Listing, Pack, Source, UrlSource
+from packhost.packs import (
+    Audience,
+    CommandSource,
+    InstalledSource,
+    Listing,
+    Pack,
+    ScriptSource,
+    Source,
+    UrlSource,
+    modification_times,
+)
 from packhost.plugins import Plugins
 
 logger = logging.getLogger(__name__)
@@ -28,6 +40,8 @@ logger = logging.getLogger(__name__)
 class Roster:
     def __init__(self, config: Config, plugins: Plugins, own_tools: Source) -> None:
         self.config = config
+        self.mistakes: dict[str, str] = {}
+        """For each pack that a save left as it was, why."""
         self.audience = Audience()
         self.events = InMemorySubscriptionBus()
         """Changes, in published names and URIs."""
@@ -55,19 +69,25 @@ class Roster:
         """The packs that must start before they can be listed."""
         return [pack for pack in self.packs.values() if pack.listing is None]
 
-    async def apply(self, config: Config) -> list[str]:
-        """Add, remove or replace the packs whose tables changed. Return the mistakes that kept a pack as it was."""
-        tables, mistakes = dict(config.packs), []
+    async def apply(self, config: Config, edited: Collection[str] = ()) -> None:
+        """Add, remove or replace the packs whose tables have changed, and replace those whose scripts are `edited`."""
+        kept: dict[str, Pack] = {}
+        mistakes = {name: mistake for name, mistake in self.mistakes.items() if edited and name not in edited}
         for name, table in config.packs.items():
-            if (old := self.packs.get(name)) and not old.table.runs_as(table) and old.listing:
-                try:
-                    await asyncio.wait_for(asyncio.to_thread(self._source(table).check), table.timeout)
-                except Exception as error:
-                    mistakes.append(f'The pack "{name}" keeps its last good settings. {explain(error)}')
-                    tables[name] = old.table
+            if not (old := self.packs.get(name)):
+                continue
+            if old.table.runs_as(table) and name not in edited:
+                old.table, kept[name] = table, old
+            elif old.listing and (mistake := await self._mistake_in(table)):
+                mistakes[name] = f'The pack "{name}" stays as it last was. {mistake}'
+                logger.error("%s", mistakes[name])
+                # The rules for its tools are not in doubt, and a new one must not wait for the mend.
+                old.table, kept[name] = replace(table, use=old.table.use, own_keys=old.table.own_keys), old
 
-        old_packs, self.config = self.packs, config
-        self.packs = {name: self._carry_over(old_packs.get(name), table) for name, table in tables.items()}
+        old_packs, self.config, self.mistakes = self.packs, config, mistakes
+        self.packs = {
+            name: kept.get(name) or self._new_pack(table, old_packs.get(name)) for name, table in config.packs.items()
+        }
         self.packs[HOST_NAMESPACE] = self._own_pack
         for name, old in old_packs.items():
             if self.packs.get(name) is not old:
@@ -76,7 +96,15 @@ class Roster:
         for pack in self.unlisted():
             pack.begin_start()
         self._on_change(self._own_pack, None)
-        return mistakes
+
+    def script_times(self) -> dict[str, object]:
+        """When each script pack was last saved. This blocks."""
+        times: dict[str, object] = {}
+        for pack in list(self.packs.values()):
+            if isinstance(pack.source, ScriptSource):
+                with suppress(ConfigError):
+                    times[pack.namespace] = modification_times(pack.source.code_files())
+        return times
 
     async def stop(self) -> None:
         await asyncio.gather(*(pack.stop() for pack in [*self.packs.values(), *self._retiring]))
@@ -96,22 +124,25 @@ class Roster:
             if change := await self._changes.get():
                 await self.events.publish(change)
 
-    def _carry_over(self, old: Pack | None, table: PackTable) -> Pack:
-        if old and old.table.runs_as(table):
-            old.table = table
-            return old
-        pack = self._new_pack(table)
+    async def _mistake_in(self, table: PackTable) -> str | None:
+        try:
+            await asyncio.wait_for(asyncio.to_thread(self._source(table).check), table.timeout)
+        except Exception as error:
+            return explain(error)
+        return None
+
+    def _new_pack(self, table: PackTable, old: Pack | None = None) -> Pack:
+        pack = Pack(table, self._source(table), self._on_change)
         if old:
             pack.take_over(old)
         return pack
-
-    def _new_pack(self, table: PackTable) -> Pack:
-        return Pack(table, self._source(table), self._on_change)
 
     def _source(self, table: PackTable) -> Source:
         match table.use:
             case "<command>":
                 return CommandSource(table, self.audience)
+            case "<script>":
+                return ScriptSource(table, self.audience)
             case "<url>":
                 return UrlSource(table, self.audience)
             case _:

@@ -2,8 +2,8 @@
 
 from packhost.packs.builtin import BuiltinSource
 from packhost.packs.installed import InstalledSource
-from packhost.packs.link import Listing, Source, list_all
-from packhost.packs.mounted import Audience, CommandSource, UrlSource
+from packhost.packs.link import Listing, Source, list_all, modification_times
+from packhost.packs.mounted import Audience, CommandSource, ScriptSource, UrlSource
 from packhost.packs.pack import LIST_PATIENCE, Pack
 
 __all__ = [
@@ -14,7 +14,9 @@ __all__ = [
     "InstalledSource",
     "Listing",
     "Pack",
+    "ScriptSource",
     "Source",
     "UrlSource",
     "list_all",
+    "modification_times",
 ]

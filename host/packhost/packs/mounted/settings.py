@@ -38,15 +38,23 @@ class ServerSettings(_Settings):
     """Which protocol to prefer with a server that speaks both. By default, the client's own."""
 
 
-class CommandSettings(ServerSettings):
-    command: Annotated[str, Field(min_length=1)]
-    """A program that serves MCP on stdio: a name on PATH, or a path. No shell is involved."""
+class ProcessSettings(ServerSettings):
     args: list[Text] = []
     """Its arguments."""
     env: dict[str, Text] = {}
     """Its environment, beyond a few basics such as PATH and HOME."""
     cwd: Path = Path()
     """Its working folder. The default is this file's folder."""
+
+
+class CommandSettings(ProcessSettings):
+    command: Annotated[str, Field(min_length=1)]
+    """A program that serves MCP on stdio: a name on PATH, or a path. No shell is involved."""
+
+
+class ScriptSettings(ProcessSettings):
+    script: Path
+    """A Python file. Its typed functions become tools, unless it defines a server."""
 
 
 class OAuthClient(_Settings):

@@ -1,6 +1,9 @@
 """Starts a server from its table in mcp.toml."""
 
+import ast
 import asyncio
+import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
@@ -11,7 +14,7 @@ import httpx2
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from packhost.config import PackTable
-from packhost.errors import ConfigError, PackhostError
+from packhost.errors import ConfigError, PackhostError, explain
 from packhost.packs.link import Announce, Link, Listing, Lost, modification_times
 from packhost.packs.mounted.audience import Audience
 from packhost.packs.mounted.child import find_program, spawn
@@ -22,7 +25,7 @@ from packhost.packs.mounted.http import CONNECT_TIMEOUT, HttpRefusal, connect_ss
 from packhost.packs.mounted.modern_relay import ModernRelay
 from packhost.packs.mounted.oauth import stored_login
 from packhost.packs.mounted.relay import Setting
-from packhost.packs.mounted.settings import CommandSettings, ServerSettings, UrlSettings
+from packhost.packs.mounted.settings import CommandSettings, ScriptSettings, ServerSettings, UrlSettings
 from packhost.packs.mounted.transport import Transport
 
 Settings = TypeVar("Settings", bound=ServerSettings)
@@ -109,6 +112,35 @@ class CommandSource(_ServerSource[CommandSettings]):
             with suppress(Failure):  # Some servers exit if the first message is not the handshake.
                 return await self._greet_over(spawn(self.settings, self._table.folder), stack, True)
         return await self._greet_over(spawn(self.settings, self._table.folder), stack, False)
+
+
+class ScriptSource(_ServerSource[ScriptSettings]):
+    model = ScriptSettings
+
+    @property
+    def label(self) -> str:
+        return str(self._table.own_keys["script"])
+
+    def code_files(self) -> list[Path]:
+        return [self.settings.script]
+
+    def check(self) -> None:
+        script = self.settings.script
+        try:
+            ast.parse(script.read_bytes(), script)
+        except OSError as error:
+            raise PackhostError(f"Its script cannot be read. {explain(error)}") from None
+        except (SyntaxError, ValueError) as error:
+            raise PackhostError(f"{script} is not valid Python: {error}") from None
+
+    async def _connect(self, stack: AsyncExitStack, modern_first: bool) -> tuple[Connection, Greeting]:
+        await asyncio.to_thread(self.check)
+        settings = self.settings
+        arguments = ["-P", "-m", "packhost.scripting", str(settings.script), *settings.args]
+        # So that the child finds the same packages as the host.
+        env = {name: os.environ[name] for name in ("PYTHONPATH", "PYTHONUSERBASE") if name in os.environ} | settings.env
+        command = CommandSettings(command=sys.executable, args=arguments, env=env, cwd=settings.cwd)
+        return await self._greet_over(spawn(command, self._table.folder), stack, modern_first)
 
 
 class UrlSource(_ServerSource[UrlSettings]):

@@ -1,0 +1,84 @@
+"""Standard input and output as asyncio streams."""
+
+import asyncio
+import os
+import socket
+import stat
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+
+from packhost.processes import Stdio
+from packhost.wire import MAX_MESSAGE_BYTES
+
+FLUSH_PATIENCE = 1.0
+_CHUNK = 256 * 1024
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+def open_pipes(stdio: Stdio) -> AbstractAsyncContextManager[Streams]:
+    direct = _can_poll(stdio.input) and _can_poll(stdio.output)
+    return _connect_directly(stdio) if direct else _connect_through_threads(stdio)
+
+
+def _can_poll(descriptor: int) -> bool:
+    mode = os.fstat(descriptor).st_mode
+    return sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
+
+
+@asynccontextmanager
+async def _connect_directly(stdio: Stdio) -> AsyncIterator[Streams]:
+    loop = asyncio.get_running_loop()
+    reader = asyncio.StreamReader(MAX_MESSAGE_BYTES)
+    incoming, _ = await loop.connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(stdio.input, "rb", 0)
+    )
+    outgoing, protocol = await loop.connect_write_pipe(
+        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), os.fdopen(stdio.output, "wb", 0)
+    )
+    # So that a reply counts as sent only when all of it has left this process.
+    outgoing.set_write_buffer_limits(0)
+    try:
+        yield reader, asyncio.StreamWriter(outgoing, protocol, None, loop)
+    finally:
+        incoming.close()
+        outgoing.close()
+
+
+@asynccontextmanager
+async def _connect_through_threads(stdio: Stdio) -> AsyncIterator[Streams]:
+    """For what an event loop cannot wait on: files, terminals, and the pipes that Windows clients make."""
+    ours, theirs = socket.socketpair()
+
+    def copy_in() -> None:
+        while data := os.read(stdio.input, _CHUNK):
+            theirs.sendall(data)
+
+    def copy_out() -> None:
+        with os.fdopen(stdio.output, "wb") as output:
+            while data := theirs.recv(_CHUNK):
+                output.write(data)
+                output.flush()
+
+    def start(copy: Callable[[], None]) -> threading.Thread:
+        def run() -> None:
+            with suppress(OSError):
+                copy()
+            with suppress(OSError):
+                theirs.shutdown(socket.SHUT_WR)
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        return thread
+
+    reader, writer = await asyncio.open_connection(sock=ours, limit=MAX_MESSAGE_BYTES)
+    start(copy_in)
+    output_thread = start(copy_out)
+    try:
+        yield reader, writer
+    finally:
+        writer.close()
+        await asyncio.to_thread(output_thread.join, FLUSH_PATIENCE)
+        theirs.close()
