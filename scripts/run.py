@@ -62,7 +62,8 @@ def test(*pytest_arguments: str) -> None:
 
 
 def lock(*uv_arguments: str) -> None:
-    options = ["--universal", "--python-version=3.11", "--no-header", "--no-annotate", "--quiet", "--group=dev"]
+    options = ["--universal", "--python-version=3.11", "--no-header", "--no-annotate", "--quiet"]
+    options += ["--group=dev", "--all-extras"]
     run("uv", "pip", "compile", "pyproject.toml", "--output-file=requirements.lock", *options, *uv_arguments)
 
 
