@@ -14,7 +14,7 @@ from packhost_notes.vault import Vault
 
 INSTRUCTIONS = (
     "The user's Markdown notes, an Obsidian vault. A note's id is its path without .md. Search before you add, and "
-    "link notes as [[id]]."
+    "link notes as [[id]]. Every change can be undone."
 )
 
 

@@ -56,7 +56,7 @@ def differences(before: Mapping[str, T], after: Mapping[str, T]) -> list[str]:
 
 
 class Listing:
-    def __init__(self, root: Path, is_closed: Callable[[Path], bool]) -> None:
+    def __init__(self, root: Path, is_closed: Callable[[str], bool]) -> None:
         self._root, self._is_closed = root, is_closed
         self._lock = threading.Lock()
         self._doubts: set[str] = set()
@@ -129,11 +129,12 @@ class Listing:
 
     def _stamp(self, path: str) -> Stamp | None:
         """None for all but a regular file. A symlink leads out of the vault, or to what is listed already."""
+        file = f"{self._root}{os.sep}{path}"
         try:
             path.encode()  # A name that is not Unicode could be neither shown nor asked for.
-            status = os.lstat(f"{self._root}/{path}")
+            status = os.lstat(file)
         except (OSError, UnicodeError):
             return None
-        if not stat.S_ISREG(status.st_mode) or is_hidden(path) or self._is_closed(self._root / path):
+        if not stat.S_ISREG(status.st_mode) or is_hidden(path) or self._is_closed(file):
             return None
         return Stamp(status.st_mtime, hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)))

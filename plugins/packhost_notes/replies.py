@@ -6,6 +6,7 @@ from typing import TypeVar
 from pydantic import NonNegativeInt
 
 from packhost import PackhostError
+from packhost.files import Change
 
 MAX_CHARACTERS = 30_000
 MAX_LINES = 200
@@ -37,6 +38,10 @@ def portion(text: str, offset: int = 0) -> str:
         return text[offset:]
     end = text.rfind("\n", offset + MAX_CHARACTERS // 2, end) + 1 or end
     return f"{text[offset:end]}\n[{len(text) - end:,} more characters. Continue with offset={end}.]"
+
+
+def done(report: str, change: Change) -> str:
+    return f"{report} To take it back, undo change {change.id}."
 
 
 def count(number: int, noun: str) -> str:

@@ -10,7 +10,8 @@ import anyio.from_thread
 from mcp.server.mcpserver import Context
 
 from packhost import Mount, NotFound, PackhostError, did_you_mean
-from packhost.files import Roots, Text, read_text
+from packhost.files import Change, History, Roots, Text, read_text
+from packhost_notes.graph import Graph
 from packhost_notes.listing import Listing
 from packhost_notes.names import SUFFIX, id_of, is_hidden, is_note, key, name_of
 from packhost_notes.search.index import Index
@@ -24,7 +25,8 @@ class Vault:
     def __init__(self, mount: Mount, folder: Path) -> None:
         self.roots = Roots(mount, [folder])
         [self.root] = self.roots.folders
-        self.listing = Listing(self.root, lambda path: False)
+        self.listing = Listing(self.root, self.roots.is_closed)
+        self.history = History(mount, self.roots)
         digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
         self._index = Index(
             mount.cache_folder / "notes" / f"{digest}-{FORMAT}.db", lambda path: self.read(path).content
@@ -35,11 +37,19 @@ class Vault:
         self._index.update(self.listing.now, partial(_report, context))
         return self._index
 
+    def graph(self, context: Context) -> Graph:
+        return Graph(self.index(context), self.listing.now().resolver)
+
     def read(self, path: str) -> Text:
         file = self.roots.resolve(self.root / path)
-        if file.stat().st_size > MAX_NOTE_BYTES:
-            raise PackhostError(f"{path} is larger than {MAX_NOTE_BYTES:,} bytes, the limit for a note. Split it up.")
+        _check_size(path, file.stat().st_size)
         return read_text(file)
+
+    def write(self, change: Change, path: str, data: bytes) -> None:
+        _check_size(path, len(data))
+        self.root.mkdir(parents=True, exist_ok=True)
+        change.write(self.root / path, data)
+        self.listing.doubt([path])
 
     def locate(self, id: str) -> str:
         """The path for a full id. There need be no note there, and if there is, its case may differ."""
@@ -57,10 +67,22 @@ class Vault:
 
     def existing(self, id: str) -> str | None:
         path = self.locate(id)
-        if path not in self.listing.now().files and (self.root / path).is_file():
-            self.listing.doubt([path])  # It is too new to have been reported.
         snapshot = self.listing.now()
-        return path if path in snapshot.files else snapshot.resolver.exactly(path)
+        found = path if path in snapshot.files else snapshot.resolver.exactly(path)
+        if (self.root / (found or path)).is_file() == bool(found):
+            return found
+        return self.listing.sweep().resolver.exactly(path)  # It came or went too lately to have been reported.
+
+    def vacant(self, id: str, renaming: str | None = None) -> str:
+        """The path for a new note. Its folders are those there already, whatever their case in `id`."""
+        *folders, name = self.locate(id).split("/")
+        known, path = self.listing.now().folders, ""
+        for folder in folders:
+            path = known.get(key(path + folder), path + folder) + "/"
+        path += name
+        if (taken := self.existing(id)) and (taken != renaming or taken == path):
+            raise PackhostError(f'The note "{id_of(taken)}" exists already. Change it with edit, or choose another id.')
+        return path
 
     def find(self, id: str) -> str:
         """The note with this full id, in any case. Changes go by this, since a guess could hit the wrong note."""
@@ -73,17 +95,13 @@ class Vault:
         if path := self.existing(id):
             return path
         named = list(filter(is_note, self.listing.now().resolver.ending_in(id)))
-        match named or self.called(id, context):
+        match named or self.graph(context).with_alias(id):
             case [path]:
                 return path
             case []:
                 return self.find(id)
             case rivals:
                 raise NotFound(f'"{id}" could mean: {", ".join(sorted(map(id_of, rivals))[:20])}. Give the full id.')
-
-    def called(self, alias: str, context: Context) -> list[str]:
-        sql = "SELECT path FROM aliases JOIN notes ON note = id WHERE key = ? ORDER BY path"
-        return [path for (path,) in self.index(context).select(sql, key(alias))]
 
     def close(self) -> None:
         self.listing.close()
@@ -96,6 +114,11 @@ class Vault:
         if not rivals:
             return " Use search or list to find its id."
         return did_you_mean(id, rivals) or f' Did you mean "{rivals[0]}"?'
+
+
+def _check_size(path: str, size: int) -> None:
+    if size > MAX_NOTE_BYTES:
+        raise PackhostError(f"{path} is over {MAX_NOTE_BYTES:,} bytes, the limit for a note. Split it up.")
 
 
 def _report(context: Context, done: int, total: int) -> None:

@@ -16,14 +16,18 @@ from packhost_notes.search.words import TOKENIZER, facet, fold
 MAX_QUERY = 1000
 MAX_RANKED = 5000
 """Ranking takes a microsecond for each match, so it stops at this many, the latest changed."""
+WORDS_IN_A_SENTENCE = 4
+"""From this length on, a query's filler words are dropped. In a shorter one, such as "plan a", they may be meant."""
 
+_FILLERS = {
+    *("a", "an", "the", "i", "we", "my", "our", "it", "is", "are", "was", "do", "does", "did", "can"),
+    *("to", "of", "in", "on", "for", "with", "about", "and", "or", "how", "what", "when", "where", "which", "why"),
+}
 _TERM = re.compile(r'(?<!\S)tag:(\S+)|["“]([^"“”]*)["”]|([^\s"“”]+)')
-_RANK = """
-SELECT id, count(*) OVER () FROM (
-    SELECT rowid AS id, bm25(search, 8, 3, 0, 1, 1) AS score FROM search WHERE search MATCH ?
-    ORDER BY rowid DESC LIMIT ?
-) ORDER BY score, id DESC LIMIT ?
-"""
+_LATEST = "FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?"
+_COUNT = f"SELECT count(*) FROM (SELECT 1 {_LATEST})"
+_RANK = f"SELECT id FROM (SELECT rowid AS id, bm25(search, 8, 3, 0, 1, 1) AS score {_LATEST}) ORDER BY score LIMIT ?"
+_TEXT = "SELECT path, body FROM notes JOIN texts ON note = id WHERE id = ?"
 
 
 class Hit(NamedTuple):
@@ -60,28 +64,30 @@ def search(index: Index, query: str, conditions: Sequence[str], offset: int, lim
         raise PackhostError(f"A query can have {MAX_QUERY:,} characters at most. Search for its key words.")
     parts = _TERM.findall(query.encode(errors="replace").decode().replace("\0", " "))
     conditions = [*conditions, *(condition for tag, _, _ in parts for condition in filters(tag=tag))]
-    terms = _stem(dict.fromkeys(fold(phrase or word) for tag, phrase, word in parts if not tag))
+    texts = [fold(phrase or word) for tag, phrase, word in parts if not tag]
+    if len(texts) >= WORDS_IN_A_SENTENCE:
+        texts = [text for text in texts if text not in _FILLERS] or texts
+    terms = _stem(dict.fromkeys(texts))
     # A query of signs alone matches nothing, but filters with no query match all that pass them.
-    if not terms and (not conditions or any(not tag for tag, _, _ in parts)):
+    if not terms and (not conditions or texts):
         return Found([], 0, partial=False)
 
-    def rank(columns: str, operator: str) -> list[tuple[int, int]]:
+    def match(columns: str, operator: str) -> str:
         words = f" {operator} ".join('"{}"'.format(term.replace('"', " ")) for term in terms)
-        match = [*conditions, f"{columns}: ({words})"] if terms else conditions
-        return index.select(_RANK, " AND ".join(match), MAX_RANKED, min(offset + limit, MAX_RANKED))
+        return " AND ".join([*conditions, f"{columns}: ({words})"] if terms else conditions)
 
-    ranked = rank("- facets", "AND")
+    def rank(match: str) -> list[int]:
+        return [id for (id,) in index.select(_RANK, match, MAX_RANKED, min(offset + limit, MAX_RANKED))]
+
+    ranked = rank(wanted := match("- facets", "AND"))
     if partial := not ranked and len(terms) > 1:
-        ranked = rank("- facets", "OR")
-    # A note that is named for the words comes first, however many others mention them.
-    named = rank("names", "AND") if ranked and terms and not partial else []
-    ids = list(dict.fromkeys(id for id, _ in named + ranked))[offset : offset + limit]
-    rows = (
-        row
-        for id in ids
-        for row in index.select("SELECT path, body FROM notes JOIN texts ON note = id WHERE id = ?", id)
-    )
-    return Found([Hit(path, *snippet(body, terms)) for path, body in rows], ranked[0][1] if ranked else 0, partial)
+        ranked = rank(wanted := match("- facets", "OR"))
+    elif ranked and terms:
+        # A note that is named for the words comes first, however many others mention them.
+        ranked = list(dict.fromkeys(rank(match("names", "AND")) + ranked))
+    [(total,)] = index.select(_COUNT, wanted, MAX_RANKED)
+    rows = [row for id in ranked[offset : offset + limit] for row in index.select(_TEXT, id)]
+    return Found([Hit(path, *snippet(body, terms)) for path, body in rows], total, partial)
 
 
 def _stem(terms: Iterable[str]) -> dict[str, list[str]]:

@@ -1,13 +1,12 @@
 """Shows why a note matched, in its own words. SQLite's snippets would show folded text, and take quadratic time."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from packhost_notes.search.words import fold
-from packhost_notes.syntax.frontmatter import read_front_matter
+from packhost_notes.syntax.frontmatter import front_matter_end
 
 WIDTH = 200
 MAX_PLACES = 50
@@ -25,13 +24,11 @@ def snippet(text: str, terms: Mapping[str, Sequence[str]]) -> tuple[int, str]:
                 places[folded.rfind("\n", 0, match.start()) + 1].setdefault(pattern, match.start())
     if not places:
         return _opening(text)
-    line_start = max(places, key=lambda start: (len(places[start]), -start))
+    body_start = front_matter_end(folded)
+    line_start = max(places, key=lambda start: (len(places[start]), start >= body_start, -start))
     row = folded.count("\n", 0, line_start)
     line = text.split("\n", row + 1)[row]
-    folded_column = min(places[line_start].values()) - line_start
-    # Folding changes lengths, so the column is found by folding ever closer beginnings of the line.
-    column = bisect_left(range(len(line)), folded_column, key=lambda end: len(fold(line[:end])))
-    return row + 1, excerpt(line, column)
+    return row + 1, excerpt(line, _unfold(line, min(places[line_start].values()) - line_start))
 
 
 def excerpt(line: str, column: int) -> str:
@@ -39,8 +36,20 @@ def excerpt(line: str, column: int) -> str:
     return f"{'…' * (start > 0)}{line[start : start + WIDTH].strip()}{'…' * (start + WIDTH < len(line))}"
 
 
+def _unfold(line: str, column: int) -> int:
+    """Near enough, where a column of the folded line is in the line itself. Folding changes lengths."""
+    start, end = 0, len(line)
+    while end - start > WIDTH // 20:
+        middle = (start + end) // 2
+        if (length := len(fold(line[start:middle]))) <= column:
+            start, column = middle, column - length
+        else:
+            end = middle
+    return start
+
+
 def _opening(text: str) -> tuple[int, str]:
-    first = re.compile(r"\S.*").search(text, read_front_matter(text).body_start)
+    first = re.compile(r"\S.*").search(text, front_matter_end(text))
     return (text.count("\n", 0, first.start()) + 1, excerpt(first[0], 0)) if first else (1, "")
 
 

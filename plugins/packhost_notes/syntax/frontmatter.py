@@ -44,6 +44,11 @@ def spell(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def front_matter_end(text: str) -> int:
+    block = _BLOCK.match(text)
+    return block.end() if block else 0
+
+
 def read_front_matter(text: str) -> FrontMatter:
     if not (block := _BLOCK.match(text)):
         return FrontMatter()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
@@ -29,6 +29,8 @@ class Link:
     end: int
     """Where the target is written."""
     is_wikilink: bool
+    in_single_quotes: bool = False
+    """In front matter, where an apostrophe is then written twice."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,10 +83,17 @@ def parse(text: str) -> Note:
     # Line by line, so that links in broken YAML are found too, and indentation is not taken for code.
     for line in re.compile(r"\S.*").finditer(text, front.start, front.end):
         if "[" in line[0]:
-            _scan(Source(text, *line.span()), Note(front, links=note.links))
+            _scan(Source(text, *line.span()), found := Note(front))
+            note.links += (_unquoted(link, text) for link in found.links)
     _scan(Source(text, front.body_start), note)
     note.links.sort(key=lambda link: link.start)
     return note
+
+
+def _unquoted(link: Link, text: str) -> Link:
+    if not text.endswith(("'[[", "'![["), 0, link.start):
+        return link
+    return replace(link, target=link.target.replace("''", "'"), in_single_quotes=True)
 
 
 def _scan(source: Source, note: Note) -> None:

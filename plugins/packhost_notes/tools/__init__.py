@@ -2,10 +2,10 @@
 
 from mcp.server.mcpserver import MCPServer
 
-from packhost_notes.tools import finding, reading, writing
+from packhost_notes.tools import finding, linking, organising, reading, writing
 from packhost_notes.vault import Vault
 
 
 def add_tools(server: MCPServer[None], vault: Vault) -> None:
-    for family in (finding, reading, writing):
+    for family in (finding, reading, linking, writing, organising):
         family.add_tools(server, vault)

@@ -40,7 +40,7 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
         days: float | None = None,
         offset: Offset | None = None,
     ) -> str:
-        """List ids. property: "name" or "name=value". days: changed that lately, newest first."""
+        """List ids. property: "name" or "name=value". days: changed in the last N."""
         notes = vault.listing.now().notes
         paths = list(notes)
         if conditions := filters(tag=tag, folder=folder, property=property):
@@ -58,7 +58,7 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
 
     @server.tool(annotations=READS)
     def tags(context: Context, offset: Offset | None = None) -> str:
-        """Count the notes with each tag."""
+        """List tags, with counts."""
         sql = "SELECT '#' || min(tag) || ' (' || count(*) || ')' FROM tags GROUP BY key ORDER BY count(*) DESC, key"
         return page([line for (line,) in vault.index(context).select(sql)], offset or 0) or "No note has a tag."
 

@@ -32,7 +32,7 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
 
     @server.tool(annotations=READS)
     def properties(context: Context, id: str | None = None, offset: Offset | None = None) -> str:
-        """A note's front matter as JSON. With no id, count the notes with each property."""
+        """A note's front matter. With no id, all property names."""
         if id is None:
             sql = "SELECT min(name) || ' (' || count(*) || ')' FROM properties GROUP BY key ORDER BY count(*) DESC, key"
             return page([line for (line,) in vault.index(context).select(sql)], offset or 0) or "No note has any."

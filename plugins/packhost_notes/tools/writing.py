@@ -1,23 +1,89 @@
-"""Tools that change notes."""
+"""Tools that change what a note says."""
+
+import datetime
+from collections.abc import Callable
+from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 
 from packhost import PackhostError
-from packhost.files import write_atomically
-from packhost.hints import ADDS
+from packhost.files import Edit, Text, apply_edits, match_line_ends
+from packhost.hints import ADDS, ALTERS
+from packhost_notes.daily import DailyNotes
 from packhost_notes.names import id_of
+from packhost_notes.replies import done, portion
+from packhost_notes.syntax import editing, properties
 from packhost_notes.vault import Vault
 
 
 def add_tools(server: MCPServer[None], vault: Vault) -> None:
     @server.tool(annotations=ADDS)
     def add(id: str, content: str) -> str:
-        """Make a new note. It never overwrites one."""
-        if taken := vault.existing(id):
-            raise PackhostError(f'The note "{id_of(taken)}" exists already. Change it with edit, or choose another id.')
-        path = vault.locate(id)
-        file = vault.root / path
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(file, content.encode())
-        vault.listing.doubt([path])
-        return f'Added "{id_of(path)}".'
+        """Make a new note. Never overwrites."""
+        with vault.history.change("add") as change:
+            path = vault.vacant(id)
+            vault.write(change, path, content.encode())
+        return done(f'Added "{id_of(path)}".', change)
+
+    @server.tool(annotations=ALTERS)
+    def edit(
+        id: str,
+        edits: list[Edit] | None = None,
+        append: str | None = None,
+        content: str | None = None,
+        section: str | None = None,
+    ) -> str:
+        """Change a note or section, by edits, append or all new content."""
+        if [edits or None, append, content].count(None) != 2:
+            raise PackhostError("Give exactly one of edits, append and content. Nothing was changed.")
+        return _revise(vault, id, "edit", lambda text: _edited(text, section, edits, append, content))
+
+    @server.tool(annotations=ALTERS)
+    def set_properties(id: str, values: dict[str, Any]) -> str:
+        """Set front matter; null removes a property."""
+        return _revise(vault, id, "set_properties", lambda text: text.encode(properties.update(text.content, values)))
+
+    @server.tool(annotations=ADDS)
+    def daily(append: str | None = None, date: datetime.date | None = None) -> str:
+        """Show or append to today's note, making it if need be."""
+        now, settings = datetime.datetime.now(), DailyNotes.of(vault)
+        moment = datetime.datetime.combine(date or now, now.time())
+        id = settings.id_for(moment)
+        with vault.history.change("daily") as change:
+            if path := vault.existing(id):
+                if not append:
+                    return f'[This is "{id_of(path)}".]\n{portion(vault.read(path).content)}'
+                text = vault.read(path)
+                vault.write(change, path, text.encode(editing.append(text.content, append)))
+                return done(f'Appended to "{id_of(path)}".', change)
+            path, content = vault.vacant(id), settings.first_text(vault, moment)
+            content = editing.append(content, append) if append else content
+            vault.write(change, path, content.encode())
+        return done(f'Added "{id_of(path)}".', change) + f"\n{portion(content)}"
+
+
+def _revise(vault: Vault, id: str, action: str, revise: Callable[[Text], bytes]) -> str:
+    with vault.history.change(action) as change:
+        path = vault.find(id)
+        text = vault.read(path)
+        if (data := revise(text)) == text.data:
+            return f'"{id_of(path)}" is like that already, so nothing was changed.'
+        vault.write(change, path, data)
+    return done(f'Changed "{id_of(path)}".', change)
+
+
+def _edited(text: Text, name: str | None, edits: list[Edit] | None, append: str | None, content: str | None) -> bytes:
+    whole = text.content
+    if edits and name is None:
+        return text.edited(edits).data
+    section = editing.only_section(whole, name)
+    part = whole[section.start : section.end]
+    if edits:
+        part = apply_edits(part, edits)
+    elif name is not None and not section.heading:
+        raise PackhostError("A block has to keep its id at its end, so change it with edits.")
+    elif content is None:
+        part = editing.append(part, append or "")
+    else:
+        part = editing.rewrite_section(part, content) if section.heading else match_line_ends(content, whole)
+    return text.encode(whole[: section.start] + part + whole[section.end :])

@@ -1,3 +1,6 @@
+import json
+from functools import partial
+
 import pytest
 
 
@@ -39,3 +42,8 @@ def open_vault(vault, mount_pack):
         return mount_pack("notes", vault=vault.path)
 
     return start
+
+
+@pytest.fixture
+def serve_vault(vault, serve):
+    return partial(serve, f"[packs.notes]\nvault = {json.dumps(str(vault.path))}")

@@ -1,20 +1,12 @@
-import json
 import os
-
-import pytest
 
 ODD_IDS = ["plain", "a b/100% #1?", "日记/部署", "x.md", "a%20b"]
 
 
-@pytest.fixture
-def wire(serve, vault, era):
-    return lambda: serve(f"[packs.notes]\nvault = {json.dumps(str(vault.path))}", era)
-
-
-def test_every_note_is_listed_in_pages_and_reads_back(wire, vault):
+def test_every_note_is_listed_in_pages_and_reads_back(serve_vault, vault):
     for id in [*ODD_IDS, *map(str, range(500))]:
         vault[id] = f"I am {id}"
-    server = wire()
+    server = serve_vault()
     first = server.result("resources/list")
     last = server.result("resources/list", cursor=first["nextCursor"])
     assert "nextCursor" not in last
@@ -24,9 +16,9 @@ def test_every_note_is_listed_in_pages_and_reads_back(wire, vault):
     assert "Did you mean" in server.error("resources/read", uri="note:///plian#pack=notes")["message"]
 
 
-def test_changes_are_announced_whoever_makes_them(wire, vault):
+def test_changes_are_announced_whoever_makes_them(serve_vault, vault, era):
     vault["a b"] = "one"
-    server = wire()
+    server = serve_vault(era)
     [resource] = server.result("resources/list")["resources"]
     server.listen(resource["uri"])
     vault["a b"] = "two"

@@ -61,6 +61,12 @@ def test_notes_with_some_words_are_offered_only_when_none_has_all(open_vault):
     assert found(notes, "red fox zebra") == ["a", "b"]
 
 
+def test_a_question_is_searched_for_its_key_words(open_vault):
+    notes = open_vault({"a": "prune pears", "b": "how do I do it", "c": "plan a", "d": "plan b"})
+    assert found(notes, "How do I prune pears?") == ["a"]
+    assert found(notes, "plan a") == ["c"]
+
+
 def test_names_come_first_then_headings_then_frequency(open_vault):
     filler = " word" * 50
     notes = {

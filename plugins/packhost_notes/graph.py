@@ -1,0 +1,54 @@
+"""The links between notes. The index keeps them as written, since what one means changes as files come and go."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from packhost_notes.names import key, name_of
+from packhost_notes.resolver import Resolver
+from packhost_notes.search.index import Index
+
+_LINKS = "SELECT path, line, target, is_wikilink FROM links JOIN notes ON note = id"
+
+
+class Mention(NamedTuple):
+    source: str
+    line: int
+    target: str
+    is_wikilink: bool
+
+
+class Graph:
+    def __init__(self, index: Index, resolver: Resolver) -> None:
+        self._index, self._resolver = index, resolver
+
+    def destination(self, mention: Mention) -> str | None:
+        """A wikilink that names no file may name an alias."""
+        found = self._resolver.resolve(mention.target, mention.source, mention.is_wikilink)
+        return found or (min(self.with_alias(mention.target), default=None) if mention.is_wikilink else None)
+
+    def with_alias(self, alias: str) -> list[str]:
+        rows = self._index.select("SELECT path FROM aliases JOIN notes ON note = id WHERE key = ?", key(alias))
+        return [path for (path,) in rows]
+
+    def outgoing(self, path: str) -> list[Mention]:
+        return self._mentions("WHERE path = ?", path)
+
+    def incoming(self, path: str) -> list[Mention]:
+        aliases = self._index.select("SELECT key FROM aliases JOIN notes ON note = id WHERE path = ?", path)
+        mentions = self.naming([path, *(alias for (alias,) in aliases)])
+        return [mention for mention in mentions if mention.source != path and self.destination(mention) == path]
+
+    def naming(self, paths: Iterable[str]) -> list[Mention]:
+        """Every link that could mean one of these files."""
+        return self._mentions("WHERE name IN (SELECT value FROM json_each(?))", json.dumps([*map(name_of, paths)]))
+
+    def broken(self) -> list[Mention]:
+        return [mention for mention in self._mentions("") if not self.destination(mention)]
+
+    def unread(self) -> list[str]:
+        """The notes whose links are unknown."""
+        return [path for (path,) in self._index.select("SELECT path FROM notes WHERE problem NOT NULL ORDER BY path")]
+
+    def _mentions(self, condition: str, *parameters: str) -> list[Mention]:
+        return [Mention(*row) for row in self._index.select(f"{_LINKS} {condition} ORDER BY path, start", *parameters)]

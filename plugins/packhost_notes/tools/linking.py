@@ -1,0 +1,44 @@
+"""The tool that follows links."""
+
+from functools import lru_cache
+
+from mcp.server.mcpserver import Context, MCPServer
+
+from packhost.hints import READS
+from packhost_notes.graph import Mention
+from packhost_notes.names import id_of
+from packhost_notes.replies import Offset, page
+from packhost_notes.search.snippets import excerpt
+from packhost_notes.vault import Vault
+
+
+def add_tools(server: MCPServer[None], vault: Vault) -> None:
+    @server.tool(annotations=READS)
+    def links(context: Context, id: str | None = None, offset: Offset | None = None) -> str:
+        """A note's links and backlinks. With no id, all broken links."""
+        graph = vault.graph(context)
+        if id is None:
+            return page(graph.broken(), offset or 0, _word_broken) or "No link is broken."
+
+        @lru_cache(1)
+        def lines_of(path: str) -> list[str]:
+            return vault.read(path).content.split("\n")
+
+        def word(item: str | Mention) -> str:
+            if isinstance(item, str):
+                return item
+            line = "".join(lines_of(item.source)[item.line - 1 : item.line])
+            return f"{id_of(item.source)}:{item.line}: {excerpt(line, line.find(item.target))}"
+
+        path = vault.look_up(id, context)
+        outgoing = dict.fromkeys(
+            id_of(found) if (found := graph.destination(mention)) else f"{mention.target} (broken)"
+            for mention in graph.outgoing(path)
+        )
+        incoming = {(mention.source, mention.line): mention for mention in graph.incoming(path)}
+        items: list[str | Mention] = [f"Links from {id_of(path)} ({len(outgoing)}):", *outgoing]
+        return page([*items, f"Backlinks ({len(incoming)}):", *incoming.values()], offset or 0, word)
+
+
+def _word_broken(mention: Mention) -> str:
+    return f"{id_of(mention.source)}:{mention.line}: {mention.target}"

@@ -1,0 +1,65 @@
+"""Tools that move and delete notes, and take changes back."""
+
+from collections.abc import Iterable
+from posixpath import basename
+
+from mcp.server.mcpserver import Context, MCPServer
+
+from packhost.hints import ALTERS
+from packhost_notes.names import id_of
+from packhost_notes.relink import Move
+from packhost_notes.replies import count, done
+from packhost_notes.vault import Vault
+
+MAX_NAMED = 10
+
+
+def add_tools(server: MCPServer[None], vault: Vault) -> None:
+    @server.tool(annotations=ALTERS)
+    def move(context: Context, id: str, to: str) -> str:
+        """Rename or move a note. All links follow."""
+        vault.index(context)  # The first index takes a while, and no other change can be made during this one.
+        with vault.history.change("move") as change:
+            files = vault.listing.sweep().files  # A link that was typed a moment ago must follow too.
+            old = vault.find(id)
+            new = vault.vacant(to + basename(old) if to.endswith("/") else to, renaming=old)
+            graph, plan = vault.graph(context), Move(files, old, new)
+            # Links to a namesake of the new id count as well: the note might take them over.
+            sources = {old, *(mention.source for mention in graph.naming([old, new]))}
+            unread = graph.unread()
+            relinked = {}
+            for source in sorted(sources.difference(unread)):
+                text = vault.read(source)
+                if (content := plan.relink(source, text.content)) != text.content:
+                    relinked[plan.moved(source)] = text.encode(content)
+            change.move(vault.root / old, vault.root / new)
+            for path, data in relinked.items():
+                vault.write(change, path, data)
+        vault.listing.doubt([old, new])
+        reply = f'Moved "{id_of(old)}" to "{id_of(new)}".'
+        reply += f" Links were updated in {_word_notes(relinked)}." if relinked else ""
+        reply += f" Check the links in {_word_notes(unread)}, which could not be read." if unread else ""
+        return done(reply, change)
+
+    @server.tool(annotations=ALTERS)
+    def delete(context: Context, id: str) -> str:
+        """Delete a note."""
+        path = vault.find(id)
+        sources = {mention.source for mention in vault.graph(context).incoming(path)}
+        with vault.history.change("delete") as change:
+            change.delete(vault.root / path)
+        vault.listing.doubt([path])
+        remark = f" There are still links to it in {_word_notes(sources)}." if sources else ""
+        return done(f'Deleted "{id_of(path)}".{remark}', change)
+
+    @server.tool(annotations=ALTERS)
+    def undo(id: str | None = None) -> str:
+        """Undo a change, by default your last."""
+        reply = vault.history.undo(id)
+        vault.listing.sweep()
+        return reply
+
+
+def _word_notes(paths: Iterable[str]) -> str:
+    ids = sorted(map(id_of, paths))
+    return f"{count(len(ids), 'note')} ({', '.join(ids[:MAX_NAMED])}{', …' * (len(ids) > MAX_NAMED)})"

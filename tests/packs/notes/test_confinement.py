@@ -1,0 +1,46 @@
+import pytest
+from mcp.shared.exceptions import MCPError
+
+OUTSIDE = "outside the roots"
+
+
+@pytest.mark.parametrize(
+    ("id", "cause"),
+    [
+        *(
+            (id, OUTSIDE)
+            for id in ("../out.md", "..\\out", "x/../../out", "{outside}/out", "link", "dangling", "up/out")
+        ),
+        *((id, "cannot be a note") for id in (".obsidian/app", "inward", "")),
+        ("id_rsa", "closed"),
+        ("a\0b", "NUL"),
+    ],
+)
+def test_no_id_leads_out_of_the_vaults_notes(open_vault, vault, tmp_path, id, cause):
+    (tmp_path / "out.md").write_text("secret")
+    vault.put(".obsidian/app.json", "secret")
+    vault["id_rsa"] = "secret"
+    links = {"link.md": "../out.md", "dangling.md": "../new.md", "up": "..", "inward.md": ".obsidian/app.json"}
+    for name, target in links.items():
+        (vault.path / name).symlink_to(target)
+    notes, id = open_vault({"a": ""}), id.format(outside=tmp_path)
+    before = vault.files()
+    for tool, arguments in [
+        *((tool, {"id": id}) for tool in ("read", "properties", "links", "delete")),
+        *((tool, {"id": id, "content": "x"}) for tool in ("add", "edit")),
+        ("set_properties", {"id": id, "values": {"a": 1}}),
+        ("move", {"id": id, "to": "b"}),
+        ("move", {"id": "a", "to": id}),
+    ]:
+        assert cause in notes.refused(tool, **arguments)
+    with pytest.raises(MCPError):
+        notes.run(notes.client.read_resource, f"note:///{id}")
+    assert notes.call("search", query="secret") == "No note matches."
+    assert notes.call("list") == "a"
+    assert vault.files() == before
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["my vault", "out.md"]
+
+
+def test_the_daily_folder_cannot_lead_out(open_vault, vault):
+    vault.put(".obsidian/daily-notes.json", '{"folder": ".."}')
+    assert OUTSIDE in open_vault().refused("daily")

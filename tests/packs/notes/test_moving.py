@@ -1,0 +1,111 @@
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from packhost_notes.names import id_of
+from packhost_notes.relink import Move
+from packhost_notes.resolver import Resolver
+from packhost_notes.syntax.markdown import parse
+
+CODE = "`[[A]]`\r\n\r\n```\r\n[[A]] [t](A.md)\r\n```\r\n"
+
+
+def test_every_kind_of_link_follows_and_one_undo_takes_all_back(open_vault, vault):
+    links = (
+        "[[{0}]] ![[{0}]] [[{0}#h|x]] [[{0}#^id]] [t]({0}.md#h)\r\n\r\n| [[{0}\\|x]] |\r\n|-|\r\n\r\n[r]: {0}.md\r\n"
+    )
+    text = f'\ufeff---\r\nup: "[[{{0}}]]"\r\n---\r\né [[AA]] {links}{CODE}'
+    notes = open_vault({"A": "[[A#h]] [[#h]]", "n": text.format("A")})
+    before = vault.files()
+    assert "2 notes (B, n)" in notes.call("move", id="A", to="B")
+    assert vault.files() == {"B.md": b"[[B#h]] [[#h]]", "n.md": text.format("B").encode()}
+    assert "Backlinks (4)" in notes.call("links", id="B")
+    notes.call("undo")
+    assert vault.files() == before
+
+
+@pytest.mark.parametrize(
+    ("to", "before", "after"),
+    [
+        ("y/A", "[[a]] [[x/A]] [t](../x/A.md) [t](/x/A.md)", "[[a]] [[y/A]] [t](../y/A.md) [t](/y/A.md)"),
+        ("y/", "[[../x/A]] [[x/A.md]] [t](A.md)", "[[../y/A]] [[y/A.md]] [t](A.md)"),
+        ("n/新 (1)%", "[t](../x/A.md) [t](<../x/A.md>)", "[t](新%20%281%29%25.md) [t](<新 %281%29%25.md>)"),
+        ("y/Other", "[[A]] [[Other]]", "[[y/Other]] [[far/Other]]"),
+        ("x/a", "[[A]] [t](../x/A.md)", "[[A]] [t](../x/a.md)"),
+        ("it's", "---\nup: '[[A]]'\n---\n'[[A]]'", "---\nup: '[[it''s]]'\n---\n'[[it's]]'"),
+    ],
+)
+def test_a_link_keeps_its_style_and_its_meaning(open_vault, vault, to, before, after):
+    open_vault({"x/A": "", "far/Other": "", "n/n": before}).call("move", id="x/A", to=to)
+    assert vault["n/n"] == after
+
+
+def test_a_notes_own_relative_links_are_rebased(open_vault, vault):
+    vault.put("x/p.png", b"")
+    text = "![](p.png) [[./B]] [[B]] [c](../../code/a.py) [[Later]] [w](https://e.example)"
+    open_vault({"x/A": text, "x/B": ""}).call("move", id="x/A", to="y/z/A")
+    assert vault["y/z/A"] == (
+        "![](../../x/p.png) [[../../x/B]] [[B]] [c](../../../code/a.py) [[Later]] [w](https://e.example)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("to", "cause"), [("N", "exists"), ("A", "exists"), ("C# tips", "could not"), ("a|b", "could")]
+)
+def test_a_refused_move_changes_nothing(open_vault, vault, to, cause):
+    notes = open_vault({"A": "", "n": "[[A]]"})
+    assert cause in notes.refused("move", id="A", to=to)
+    assert vault.files() == {"A.md": b"", "n.md": b"[[A]]"}
+
+
+def test_a_link_typed_just_before_follows_and_unread_notes_are_named(open_vault, vault):
+    notes = open_vault({"A": "", "binary": b"[[A]]\0\xff\x00\x01"})
+    notes.call("links")
+    vault["n"] = "[[A]]"
+    assert "1 note (binary), which could not be read" in notes.call("move", id="A", to="B")
+    assert vault["n"] == "[[B]]"
+
+
+PATHS = st.builds(
+    "{}{}.md".format,
+    st.sampled_from(["", "x/", "y/", "x/y/", "x y/"]),
+    st.sampled_from(["A", "B", "é 1", "v1.2", "it's"]),
+)
+FORMS = st.sampled_from(["[[{}]]", "![[{}#h|label]]", "[[{}.md]]", "[t](<{}.md>)", "[t](<{}#h>)"])
+
+
+@st.composite
+def vaults(draw):
+    paths = draw(st.lists(PATHS, min_size=2, max_size=7, unique=True))
+
+    def link(source):
+        id = id_of(draw(st.sampled_from(paths)))
+        name, upwards = id.rpartition("/")[2], "../" * source.count("/") or "./"
+        return draw(FORMS).format(draw(st.sampled_from([id, name, name.upper(), f"/{id}", upwards + id])))
+
+    return {path: " ".join(link(path) for _ in range(4)) for path in paths}
+
+
+def meanings(notes):
+    resolver = Resolver(notes)
+    return {
+        path: [resolver.resolve(link.target, path, link.is_wikilink) for link in parse(text).links]
+        for path, text in notes.items()
+    }
+
+
+def moved(notes, old, new):
+    move = Move(notes, old, new)
+    return {move.moved(path): move.relink(path, text) for path, text in notes.items()}
+
+
+@settings(max_examples=300)
+@given(vaults(), PATHS)
+def test_moving_there_and_back_restores_the_vaults_links(notes, new):
+    assume(new not in notes)
+    old, before = next(iter(notes)), meanings(notes)
+    assert all(len(links) == 4 and all(links) for links in before.values())
+    there = moved(notes, old, new)
+    rename = {old: new}.get
+    assert meanings(there) == {rename(path, path): [rename(to, to) for to in links] for path, links in before.items()}
+    assert meanings(moved(there, new, old)) == before
