@@ -1,0 +1,173 @@
+"""Runs a model's script in Monty, a Python interpreter that can reach nothing but the tools.
+
+Each script has a worker process to itself, which takes a few milliseconds to start and is killed when the script ends
+or is cancelled. The worker stops at every call of a function that it does not know, and this module answers.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import anyio
+
+from packhost.calls import Json
+from packhost.errors import PackhostError
+
+if TYPE_CHECKING:
+    from pydantic_monty import AsyncFunctionSnapshot, AsyncSnapshot, ExternalSettledResult, MontyError
+
+USAGE = (
+    'Python. Call tools as functions: fs_grep(path=".", pattern="x"), or call("fs_grep", path=".", pattern="x"). '
+    "A call returns the tool's text, or raises RuntimeError. call_raw(...) returns the whole result as a dict, with "
+    "any structuredContent. Calls run one by one; no await needed. You get back only what you print, plus the last "
+    "expression. json, re, math, datetime, collections and itertools can be imported; no files or network."
+)
+
+CallTool = Callable[[str, Json], Awaitable[Json]]
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 600
+    """In all, with the wait for tools."""
+    compute_seconds: float = 10
+    memory_bytes: int = 256 * 2**20
+    calls: int = 1000
+    output_bytes: int = 2**20
+    """For what is printed, and again for the last expression."""
+    argument_bytes: int = 2**24
+    """For one call, as JSON."""
+
+
+async def run_script(code: str, call_tool: CallTool, *, limits: Limits = Limits()) -> str:
+    """What the script printed, then its last expression. If it fails, a `PackhostError` has the line and the output.
+
+    The script can catch a `PackhostError` from `call_tool`. Any other exception ends it, and passes through.
+    """
+    await anyio.to_thread.run_sync(importlib.import_module, "pydantic_monty")
+    return await _Script(code, call_tool, limits).run()
+
+
+class _Script:
+    def __init__(self, code: str, call_tool: CallTool, limits: Limits) -> None:
+        self._source = code.removeprefix("\ufeff").encode(errors="replace")
+        self._call_tool, self._limits = call_tool, limits
+        self._calls = 0
+        self._paused_at = 0
+        self._unawaited: dict[int, ExternalSettledResult] = {}
+
+    async def run(self) -> str:
+        from pydantic_monty import AsyncMonty, CollectString, MontyComplete, MontyError, ResourceLimits
+
+        limits = ResourceLimits(
+            max_feed_duration_secs=self._limits.compute_seconds,
+            max_memory=self._limits.memory_bytes,
+            # An awaited call stops the worker twice, and imports and sleeps stop it too.
+            max_suspensions=2 * self._limits.calls + 1000,
+        )
+        printed = CollectString(self._limits.output_bytes)
+        try:
+            with anyio.move_on_after(self._limits.seconds):
+                async with AsyncMonty() as pool, pool.checkout(limits=limits) as session:
+                    pause = await session.feed_start(self._source.decode(), print_callback=printed)
+                    while not isinstance(pause, MontyComplete):
+                        pause = await self._resume(pause)
+                    return _join(printed.output, await self._show(pause.output))
+            raise self._stopped(f"it has run for {self._limits.seconds:g} seconds")
+        except MontyError as error:
+            failure = _describe(error)
+        except PackhostError as error:
+            failure = str(error)
+        calls = f"Tool calls made before that, and not undone: {self._calls}." if self._calls else ""
+        raise PackhostError(_join(failure, calls, printed.output and f"It had printed:\n{printed.output}"))
+
+    async def _resume(self, pause: AsyncSnapshot) -> AsyncSnapshot:
+        from pydantic_monty import AsyncFunctionSnapshot, AsyncFutureSnapshot, AsyncNameLookupSnapshot
+
+        match pause:
+            case AsyncFunctionSnapshot(is_os_function=False):
+                self._paused_at = pause.position.start
+                outcome = await self._answer(pause)
+                if not self._source[: pause.position.start].rstrip(b" \t(").endswith(b"await"):
+                    return await pause.resume(outcome)
+                self._unawaited[pause.call_id] = outcome
+                return await pause.resume({"future": ...})
+            case AsyncFutureSnapshot():
+                return await pause.resume({call: self._unawaited.pop(call) for call in pause.pending_call_ids})
+            case AsyncFunctionSnapshot() | AsyncNameLookupSnapshot():
+                # With nothing mounted or provided, Monty refuses: no such file, module or name.
+                return await pause.resume_auto()
+        return pause
+
+    async def _answer(self, pause: AsyncFunctionSnapshot) -> ExternalSettledResult:
+        if self._calls == self._limits.calls:
+            raise self._stopped(f"a script may make {self._limits.calls} tool calls")
+        try:
+            tool, arguments = _read_call(pause.function_name, pause.args, pause.kwargs)
+            as_json = await anyio.to_thread.run_sync(_as_json, arguments, self._limits.argument_bytes)
+        except (TypeError, ValueError) as error:
+            return {"exception": error}
+        self._calls += 1
+        try:
+            result = await self._call_tool(tool, json.loads(as_json))
+        except PackhostError as error:
+            return {"exception": RuntimeError(str(error))}
+        if result.get("isError"):
+            return {"exception": RuntimeError(f"{tool} failed: {_text_of(result)}")}
+        return {"return_value": result if pause.function_name == "call_raw" else _text_of(result)}
+
+    async def _show(self, value: object) -> str:
+        if value is None or isinstance(value, str):
+            return value or ""
+        try:
+            return await anyio.to_thread.run_sync(_as_json, value, self._limits.output_bytes)
+        except (TypeError, ValueError) as error:
+            raise PackhostError(
+                f"The script ran to its end, but its last expression cannot be shown: {error}"
+            ) from None
+
+    def _stopped(self, reason: str) -> PackhostError:
+        line = self._source.count(b"\n", 0, self._paused_at) + 1
+        return PackhostError(f"The script was stopped at line {line}: {reason}. Do less in one script.")
+
+
+def _read_call(function: str, positional: tuple[Any, ...], keywords: Json) -> tuple[str, Json]:
+    match positional if function in ("call", "call_raw") else (function, *positional):
+        case [str(tool)]:
+            return tool, keywords
+        case [str(tool), dict(arguments)]:
+            return tool, arguments | keywords
+    raise TypeError(f'{function} is not defined, or is a tool and takes named arguments: call("tool", path=".")')
+
+
+def _as_json(value: object, most_bytes: int) -> str:
+    encoded = bytearray()
+    for piece in json.JSONEncoder(ensure_ascii=False, allow_nan=False).iterencode(value):
+        encoded += piece.encode()
+        if len(encoded) > most_bytes:
+            raise ValueError(f"the value is over {most_bytes:,} bytes as JSON")
+    return encoded.decode()
+
+
+def _text_of(result: Json) -> str:
+    texts = [text for block in result.get("content", ()) if (text := block.get("resource", block).get("text"))]
+    if not texts and "structuredContent" in result:
+        return json.dumps(result["structuredContent"], ensure_ascii=False)
+    return "\n".join(texts)
+
+
+def _describe(error: MontyError) -> str:
+    from pydantic_monty import MontyRuntimeError, MontySyntaxError
+
+    if not isinstance(error, MontyRuntimeError | MontySyntaxError):
+        return f"The script failed: {error}"
+    place = "".join(f" at line {frame.line}" for frame in error.traceback()[-1:])
+    return f"The script failed{place}: {error.display('type-msg')}"
+
+
+def _join(*parts: str) -> str:
+    return "\n".join(part.removesuffix("\n") for part in parts if part)

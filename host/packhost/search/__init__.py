@@ -1,0 +1,5 @@
+"""Finds the tools that suit a request."""
+
+from packhost.search.index import ToolIndex
+
+__all__ = ["ToolIndex"]
