@@ -3,7 +3,7 @@
 A test talks to a real host through a real MCP client, all inside the test's own process.
 """
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,10 @@ import pytest
 import tomlkit
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client
-from mcp.types import CallToolResult, TextContent
+from mcp.types import CallToolResult, ContentBlock, TextContent, TextResourceContents, Tool
 from pydantic_core import to_jsonable_python
 
-from packhost.config import load_config
+from packhost.config import HOST_NAMESPACE, load_config
 from packhost.host import Host, open_host, start_all
 from packhost.serve import HostServer
 
@@ -31,7 +31,7 @@ class MountedPack:
     def __init__(self, host: Host, portal: BlockingPortal, cleanup: ExitStack) -> None:
         self._host, self._portal, self._cleanup = host, portal, cleanup
         self.client = cleanup.enter_context(portal.wrap_async_context_manager(Client(HostServer(host), cache=None)))
-        """The SDK's client, for resources and prompts: `pack.run(pack.client.list_prompts)`."""
+        """The SDK's client, for all else: `pack.run(pack.client.list_prompts)`."""
 
     @property
     def warnings(self) -> list[str]:
@@ -39,20 +39,36 @@ class MountedPack:
         (pack,) = self._host.roster.configured()
         return pack.link.warnings if pack.link else []
 
+    def tools(self) -> dict[str, Tool]:
+        """The pack's tools as a client sees them, by name."""
+        listed = self.run(self.client.list_tools).tools
+        entries = self._host.roster.catalogue.tools.entries
+        return {tool.name: tool for tool in listed if entries[tool.name].namespace != HOST_NAMESPACE}
+
     def call(self, tool: str, /, **arguments: Any) -> str:
         """The text of a call that must succeed."""
         result = self.result(tool, **arguments)
-        assert not result.is_error, f"{tool} failed: {_text_of(result)}"
-        return _text_of(result)
+        assert not result.is_error, f"{tool} failed: {_text_of(result.content)}"
+        return _text_of(result.content)
 
     def refused(self, tool: str, /, **arguments: Any) -> str:
         """The text of a call that must fail."""
         result = self.result(tool, **arguments)
-        assert result.is_error, f"{tool} succeeded: {_text_of(result)}"
-        return _text_of(result)
+        assert result.is_error, f"{tool} succeeded: {_text_of(result.content)}"
+        return _text_of(result.content)
 
     def result(self, tool: str, /, **arguments: Any) -> CallToolResult:
         return self.run(self.client.call_tool, tool, to_jsonable_python(arguments))
+
+    def read(self, uri: str) -> str:
+        """The text of a resource."""
+        contents = self.run(self.client.read_resource, uri).contents
+        return "\n".join(part.text for part in contents if isinstance(part, TextResourceContents))
+
+    def prompt(self, name: str, /, **arguments: str) -> str:
+        """The text of a prompt's messages."""
+        messages = self.run(self.client.get_prompt, name, arguments).messages
+        return _text_of(message.content for message in messages)
 
     def run(self, function: Callable[..., Awaitable[T]], /, *args: Any, **kwargs: Any) -> T:
         """Await something on the host's event loop."""
@@ -94,5 +110,5 @@ def mount_pack(packhost_home: Path) -> Iterator[Callable[..., MountedPack]]:
         yield mount
 
 
-def _text_of(result: CallToolResult) -> str:
-    return "\n".join(block.text for block in result.content if isinstance(block, TextContent))
+def _text_of(blocks: Iterable[ContentBlock]) -> str:
+    return "\n".join(block.text for block in blocks if isinstance(block, TextContent))
