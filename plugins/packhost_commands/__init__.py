@@ -1,0 +1,37 @@
+"""Command lines as typed tools, declared in mcp.toml."""
+
+from collections.abc import Iterator
+
+from mcp.server.mcpserver import MCPServer
+
+from packhost import Mount, PackhostError, hookimpl
+from packhost.files import Roots
+from packhost_commands.settings import Settings
+from packhost_commands.tool import CommandTool
+
+
+@hookimpl
+def packhost_server(settings: Settings, mount: Mount) -> MCPServer[None]:
+    instructions = "Each tool runs one program, with no shell: give values as they are, with no quoting or escaping."
+    server: MCPServer[None] = MCPServer("commands", instructions=instructions)
+    for tool in _tools(settings, mount):
+        tool.add_to(server)
+    return server
+
+
+@hookimpl
+def packhost_check(settings: Settings, mount: Mount) -> Iterator[str]:
+    if not settings.tools:
+        yield f"No command is declared. Add a table [packs.{mount.namespace}.tools.NAME] with description and run."
+    if settings.roots or any(command.takes_paths for command in settings.tools.values()):
+        yield from Roots(mount, settings.roots).problems()
+    for tool in _tools(settings, mount):
+        try:
+            tool.locate()
+        except PackhostError as problem:
+            yield str(problem)
+
+
+def _tools(settings: Settings, mount: Mount) -> list[CommandTool]:
+    roots = Roots(mount, settings.roots, open_files=settings.open_files)
+    return [CommandTool(name, settings, roots, mount) for name in settings.tools]

@@ -1,0 +1,154 @@
+"""Runs a program for no longer than the call that wants it, keeping a bounded part of its output.
+
+In threads, with real pipes: uvloop gives a child sockets, on which a script's `> /dev/stderr` fails.
+"""
+
+import atexit
+import errno
+import math
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import anyio.from_thread
+import psutil
+
+from packhost import PackhostError
+
+STDOUT_BYTES = 22_000
+STDERR_BYTES = 8_000
+PATIENCE = 1.0
+"""Seconds between the request to end and the kill."""
+
+_POLL = 0.02
+_LAST_WORDS = 0.25
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+_running: set[int] = set()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: int | None
+    """None when the time ran out."""
+    stdout: str
+    stderr: str
+
+
+def run(words: Sequence[str], cwd: Path, environment: Mapping[str, str], stdin: str, seconds: float | None) -> Outcome:
+    anyio.from_thread.check_cancelled()
+    process = _start(words, cwd, environment, stdin)
+    assert process.stdout and process.stderr  # noqa: PT018
+    stdout, stderr = _Capture(process.stdout, STDOUT_BYTES), _Capture(process.stderr, STDERR_BYTES)
+    deadline = time.monotonic() + (seconds or math.inf)
+    _running.add(process.pid)
+    try:
+        while (status := process.poll()) is None and time.monotonic() < deadline:
+            anyio.from_thread.check_cancelled()
+            if stdout.is_alive():
+                stdout.join(_POLL)  # Wakes at once in the usual case, where the output closes as the program exits.
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL)
+        stdout.join(_LAST_WORDS)  # For a helper such as `tee`, which ends just after the program.
+    finally:
+        _end_tree(process)
+        _running.discard(process.pid)
+    return Outcome(status, stdout.text(), stderr.text())
+
+
+def _start(words: Sequence[str], cwd: Path, environment: Mapping[str, str], stdin: str) -> subprocess.Popen[bytes]:
+    # A file, so that a program which never reads it blocks nobody.
+    with tempfile.TemporaryFile() as source:
+        source.write(stdin.encode())
+        source.seek(0)
+        try:
+            return subprocess.Popen(
+                words,
+                bufsize=0,
+                cwd=cwd,
+                env=environment,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            if error.errno == errno.E2BIG:
+                raise PackhostError("The arguments are too long for a command line. Give less in one call.") from None
+            raise
+
+
+def _end_tree(process: subprocess.Popen[bytes]) -> None:
+    """End the program, its descendants, and its process group, which holds those whose parent has gone."""
+    family = []
+    if process.poll() is None:
+        with suppress(psutil.Error):
+            leader = psutil.Process(process.pid)
+            family = [leader, *leader.children(recursive=True)]
+    for number in (signal.SIGTERM, _KILL):
+        _signal_group(process.pid, number)
+        for member in family:
+            with suppress(psutil.Error):
+                member.send_signal(number)
+        deadline = time.monotonic() + PATIENCE
+        while any(map(_is_alive, family)) and time.monotonic() < deadline:
+            time.sleep(_POLL)
+    process.poll()
+
+
+@atexit.register
+def _kill_running() -> None:
+    """The host does not wait for a tool's thread when it leaves."""
+    for leader in _running.copy():
+        _signal_group(leader, _KILL)
+
+
+def _signal_group(leader: int, number: int) -> None:
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, number)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class _Capture(threading.Thread):
+    """Drains a pipe and keeps its start and its end, where programs put what matters."""
+
+    def __init__(self, pipe: IO[bytes], limit: int) -> None:
+        super().__init__(name="command output", daemon=True)
+        self._pipe, self._half = pipe, limit // 2
+        self._kept, self._dropped = b"", 0
+        self.start()
+
+    def run(self) -> None:
+        with self._pipe:
+            while chunk := self._pipe.read(1 << 16):
+                kept = self._kept + chunk
+                if (excess := len(kept) - 2 * self._half) > 0:
+                    kept = kept[: self._half] + kept[-self._half :]
+                    self._dropped += excess
+                self._kept = kept
+
+    def text(self) -> str:
+        self.join(_LAST_WORDS)  # No longer, since a daemon that the program started may hold the pipe for good.
+        data = self._kept
+        if self._dropped:
+            gap = f"\n[{self._dropped:,} bytes are left out here. To see them, call with narrower arguments.]\n"
+            data = data[: self._half] + gap.encode() + data[self._half :]
+        return _TERMINAL_CODE.sub("", data.decode(errors="replace")).replace("\r\n", "\n").rstrip("\n")

@@ -1,0 +1,121 @@
+"""One declared command as a tool: its signature, its command line and its reply."""
+
+import os
+import re
+import shutil
+import sys
+from inspect import Parameter, Signature
+from pathlib import Path
+from typing import Annotated, Any
+
+from mcp.client.stdio import get_default_environment
+from mcp.server.mcpserver import MCPServer
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from packhost import Mount, PackhostError, hints
+from packhost.files import Roots
+from packhost_commands.process import Outcome, run
+from packhost_commands.settings import Argument, Settings
+
+# Many programs read further options from `@file`, and editors run `+command`. Windows turns other dashes into "-".
+_OPTION_SIGNS = "-@+" + ("/‐‑–—―−－" if sys.platform == "win32" else "")
+# cmd.exe parses a batch file's arguments again, and no quoting holds for all that a batch file may do with them.
+_UNSAFE_IN_CMD = re.compile(r"[^\w .:/\\@+#~-]")
+_ALSO_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ")
+_PLAIN_OUTPUT = {"TERM": "dumb", "NO_COLOR": "1", "PYTHONIOENCODING": "utf-8"}
+
+
+class CommandTool:
+    def __init__(self, name: str, settings: Settings, roots: Roots, mount: Mount) -> None:
+        self._name, self._roots = name, roots
+        self._command = command = settings.tools[name]
+        self._table = f"[packs.{mount.namespace}.tools.{name}]"
+        self._config_folder = mount.config_file.parent if mount.config_file else Path.cwd()
+        self._cwd = command.cwd or next(iter(roots.folders), self._config_folder)
+        self._hints: ToolAnnotations = getattr(hints, command.effect.upper())
+        inherited = get_default_environment() | {key: os.environ[key] for key in _ALSO_INHERITED if key in os.environ}
+        self._environment = inherited | _PLAIN_OUTPUT | settings.env | command.env
+
+    def add_to(self, server: MCPServer[None]) -> None:
+        def call(**given: Any) -> str:
+            return self._call(given)
+
+        parameters = [_parameter(index, *item) for index, item in enumerate(self._command.arguments.items())]
+        vars(call)["__signature__"] = Signature(parameters, return_annotation=str)
+        server.add_tool(call, self._name, description=self._command.description, annotations=self._hints)
+
+    def locate(self) -> Path:
+        """The program, or the reason that it cannot run."""
+        if not self._cwd.is_dir():
+            raise PackhostError(f"{self._table} runs in {self._cwd}, which is not a folder. Create it, or set cwd.")
+        ((program,), *_) = self._command.run
+        wanted = program if Path(program).name == program else str(self._config_folder / program)
+        if found := shutil.which(wanted, path=self._environment.get("PATH")):
+            return Path(found).absolute()
+        advice = "Give each word as an item of run, or give" if " " in program else "Install it, or give"
+        raise PackhostError(
+            f'{self._table} runs "{wanted}", which was not found as a program. {advice} its whole path.'
+        )
+
+    def _call(self, given: dict[str, Any]) -> str:
+        command, program = self._command, self.locate()
+        values = {name: self._texts(argument, given[name]) for name, argument in command.arguments.items()}
+        for name in command.template.used:
+            for text in values[name]:
+                _refuse_unpassable(name, text, program)
+        signs = {name: _refused_signs(argument) for name, argument in command.arguments.items()}
+        _, *words = command.template.fill(values, signs)
+        stdin = "\n".join(values[command.stdin]) if command.stdin else ""
+        return self._reply(run([str(program), *words], self._cwd, self._environment, stdin, command.time_limit))
+
+    def _texts(self, argument: Argument, value: Any) -> list[str]:
+        if argument.flag:
+            return [argument.flag] if value else []
+        items = [] if value is None else value if argument.many else [value]
+        if argument.type == "path":
+            return [str(self._roots.resolve(item, write=not self._hints.read_only_hint)) for item in items]
+        return [str(item).removesuffix(".0") if argument.type == "number" else str(item) for item in items]
+
+    def _reply(self, outcome: Outcome) -> str:
+        status = outcome.status
+        output = "\n".join(filter(None, [outcome.stdout, outcome.stderr and f"[stderr]\n{outcome.stderr}"]))
+        if status == 0 and status in self._command.success and output:
+            return output
+        if status is None:
+            ending = f"was ended after {self._command.time_limit:g} s, the time_limit under {self._table}"
+        else:
+            ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        report = f"The command {ending}" + (f".\n{output}" if output else ", and printed nothing.")
+        if status not in self._command.success:
+            raise PackhostError(report)
+        return report
+
+
+def _parameter(index: int, name: str, argument: Argument) -> Parameter:
+    """The name is an alias, since it may be one that Python or pydantic has taken, such as `from` or `json`."""
+    default = False if argument.flag and argument.default is None else argument.default
+    annotation = argument.annotation | None if default is None and argument.optional else argument.annotation
+    return Parameter(
+        f"argument_{index}",
+        Parameter.KEYWORD_ONLY,
+        annotation=Annotated[annotation, Field(alias=name, description=argument.description)],
+        default=Parameter.empty if argument.is_required else default,
+    )
+
+
+def _refused_signs(argument: Argument) -> str:
+    """Flags and choices are the config's own words."""
+    if argument.flag or argument.choices:
+        return ""
+    return "".join(sign for sign in _OPTION_SIGNS if sign not in argument.allow_leading)
+
+
+def _refuse_unpassable(name: str, text: str, program: Path) -> None:
+    if "\0" in text:
+        raise PackhostError(f'"{name}" cannot hold a NUL character.')
+    through_cmd = program.suffix.lower() in (".bat", ".cmd") or program.name.lower() == "cmd.exe"
+    if through_cmd and (unsafe := _UNSAFE_IN_CMD.search(text)):
+        raise PackhostError(
+            f'"{name}" cannot hold {unsafe[0]!r}, because {program.name} runs through cmd.exe, which would act on it.'
+        )
