@@ -5,21 +5,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from packhost import Mount, hookimpl
-from packhost.files import Roots
+from packhost.files import OpenFiles, Roots
 from packhost_git.discovery import Repositories
 from packhost_git.program import NOT_INSTALLED
 from packhost_git.prompts import add_prompts
 from packhost_git.tools import add_tools
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class Settings(BaseModel, use_attribute_docstrings=True):
     roots: list[Path] = []
     """The folders whose repositories may be used. The default is the working folder."""
+    push: bool = False
+    """Offer the push tool."""
+    open_files: OpenFiles = []
 
 
 @hookimpl
@@ -28,9 +29,11 @@ def packhost_server(settings: Settings, mount: Mount) -> MCPServer[None]:
         "repo is any folder in a repository, and optional when the roots hold only one. "
         "Paths are literal, not globs, and start at repo."
     )
+    if not settings.push:
+        instructions += f" Pushing is off until the user sets push = true under [packs.{mount.namespace}]."
     server: MCPServer[None] = MCPServer("git", instructions=instructions)
-    repositories = Repositories(Roots(mount, settings.roots))
-    add_tools(server, repositories)
+    repositories = Repositories(Roots(mount, settings.roots, open_files=settings.open_files))
+    add_tools(server, repositories, push=settings.push)
     add_prompts(server, repositories)
     return server
 

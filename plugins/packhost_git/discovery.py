@@ -46,7 +46,7 @@ class Repositories:
         top = _top_above(folder)
         if top is None:
             raise NotFound(f"{folder} is not in a git work tree. Choose another repo, or make one with init.")
-        if not self._in_roots(top):
+        if not self.roots.contains(top):
             raise PackhostError(
                 f"{folder} is part of the repository {top}, which is outside the roots. Add it to them."
             )
@@ -56,6 +56,16 @@ class Repositories:
             self._verified[top] = layout, layout.stamp(top)
         lock = _locks.setdefault(layout.common_folder, threading.Lock())
         return Repository(self.git, self.roots, top, folder, layout.git_folder, lock)
+
+    def create(self, path: str) -> str:
+        folder = self.roots.resolve(path, write=True)
+        if _is_top(folder):
+            raise PackhostError(f"{folder} is a repository already.")
+        folder.mkdir(parents=True, exist_ok=True)
+        outcome = self.git.run(folder, ["init"])
+        if not outcome.ok:
+            raise PackhostError(words_of(outcome))
+        return outcome.output.decode(errors="replace").strip()
 
     def _only_one(self) -> Path:
         self.roots.resolve(".")  # Explains a lack of roots.
@@ -75,7 +85,7 @@ class Repositories:
         layout = _Layout(*folders)
         if work_tree != top or layout.git_folder == top:
             raise PackhostError(f"{top / '.git'} is damaged, or belongs to another work tree than {top}.")
-        if not (all(map(self._in_roots, folders)) or self._names_as_its_own(layout.git_folder, top)):
+        if not (all(map(self.roots.contains, folders)) or self._names_as_its_own(layout.git_folder, top)):
             raise PackhostError(f"{top / '.git'} leads to {layout.common_folder}, which is outside the roots.")
         return layout
 
@@ -85,9 +95,6 @@ class Repositories:
             return (git_folder / os.fsdecode((git_folder / "gitdir").read_bytes().strip())).resolve() == top / ".git"
         work_tree = self.git.run(top, ["config", "--local", "core.worktree"]).output.strip()
         return bool(work_tree) and (git_folder / os.fsdecode(work_tree)).resolve() == top
-
-    def _in_roots(self, real: Path) -> bool:
-        return any(real.is_relative_to(root) for root in self.roots.folders)
 
 
 def _top_above(folder: Path) -> Path | None:

@@ -1,26 +1,36 @@
-"""Shows git's patches a page at a time."""
+"""Shows git's patches a page at a time, each file in its own encoding, and nothing of a closed one."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from packhost_git.replies import bytes_needed, find_page
+from packhost_git.contents import as_text, was_closed
+from packhost_git.replies import Page, bytes_needed, find_page
 from packhost_git.repository import Repository
 
-MAX_STAT_CHARACTERS = 7_000
+MAX_STAT_CHARACTERS = 6_000
 
 # Whatever the user's config says, so that each file's patch opens with a header that names it.
 _PLAIN = ["--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/"]
-_HEADER = b"diff --"
+# No line of a hunk or of a commit's message can start like this.
+_OPENING = b"diff --"
+_RENAMED = re.compile(rb"^(?:rename|copy) (?:from|to) (.*)", re.MULTILINE)
+_BLOBS = re.compile(rb"^index (\S+)", re.MULTILINE)
+_LIKE_A_KEY = re.compile(rb"\n[-+ ]+[A-Za-z0-9+/]{40}")
 
 
 def patch(repo: Repository, command: Sequence[str], subject: Sequence[str], number: int, context: int = 3) -> str:
-    """One page of `git diff` or `git show`. When there are several, the first opens with the stat."""
+    """One page of `git diff` or `git show`. When there are several, the first gives the stat before the files."""
     data = repo.read(*command, *_PLAIN, f"--unified={context}", *subject, limit=bytes_needed(number))
-    page = find_page(data, number, _HEADER)
-    text = "".join(map(_decode, re.split(b"(?m)^(?=diff --)", data[page.start : page.end]))) + page.footer()
-    if number == 1 and not page.is_last:
-        return f"{_abridge(stat(repo, command, subject))}\n{text}"
-    return text
+    page = find_page(data, number, _OPENING)
+    message, files = "", []
+    for section, seen in _sections(data, page):
+        if section.startswith(_OPENING):
+            files.append(_file(repo, section, seen))
+        else:
+            message = section[seen:].decode(errors="replace")
+    overview = _abridge(stat(repo, command, subject)) if number == 1 and not page.is_last else ""
+    return "".join([message, overview, *files, page.footer()])
 
 
 def stat(repo: Repository, command: Sequence[str], subject: Sequence[str]) -> str:
@@ -32,10 +42,48 @@ def stat(repo: Repository, command: Sequence[str], subject: Sequence[str]) -> st
 
 def _abridge(stat: str) -> str:
     if len(stat) <= MAX_STAT_CHARACTERS:
-        return stat
+        return f"{stat}\n"
     shown = stat[:MAX_STAT_CHARACTERS].rpartition("\n")[0]
-    return f"{shown}\n[For the other files, call again with stat=true.]\n"
+    return f"{shown}\n[For the other files, call again with stat=true.]\n\n"
 
 
-def _decode(section: bytes) -> str:
-    return section.decode(errors="replace")
+def _sections(data: bytes, page: Page) -> Iterator[tuple[bytes, int]]:
+    """Each file on the page, from its header on, and how many of those bytes are on earlier pages."""
+    boundary = b"\n" + _OPENING
+    start = data.rfind(boundary, 0, page.start + len(_OPENING)) + 1
+    while start < page.end:
+        end = data.find(boundary, start, page.end) + 1 or page.end
+        yield data[start:end], max(page.start - start, 0)
+        start = end
+
+
+def _file(repo: Repository, section: bytes, seen: int) -> str:
+    header = section[: section.find(b"\n@@") + 1 or None]
+    hunks = section[max(seen, len(header)) :]
+    names = _names(header)
+    if _is_closed(repo, names, header, hunks):
+        return f"[closed: {names[-1]}]\n"
+    return (f"[{names[-1]}, continued]\n" if seen else header.decode(errors="replace")) + as_text(hunks)
+
+
+def _is_closed(repo: Repository, names: list[str], header: bytes, hunks: bytes) -> bool:
+    if any(repo.roots.is_closed(f"{repo.top}{os.sep}{name}") for name in names):
+        return True
+    # Looking at earlier versions takes a process for each, which few patches call for.
+    index = _LIKE_A_KEY.search(hunks) and _BLOBS.search(header)
+    return bool(index and any(was_closed(repo, name, re.findall(r"\w+", index[1].decode())) for name in names))
+
+
+def _names(header: bytes) -> list[str]:
+    """A file's name or, if it moved, both."""
+    if renamed := _RENAMED.findall(header):
+        return list(map(_unquote, renamed))
+    _, kind, names = header.partition(b"\n")[0].split(b" ", 2)
+    if kind != b"--git":  # A conflict.
+        return [_unquote(names)]
+    return [_unquote(names[: len(names) // 2]).removeprefix("a/")]
+
+
+def _unquote(name: bytes) -> str:
+    """Git writes a name that holds a quote, a backslash or a control character as C would."""
+    return os.fsdecode(name[1:-1].decode("unicode_escape").encode("latin-1") if name.startswith(b'"') else name)

@@ -1,4 +1,4 @@
-"""Prompts that come with the changes that they are about."""
+"""A prompt that comes with the changes that it is about."""
 
 from mcp.server.mcpserver import MCPServer
 
@@ -11,7 +11,7 @@ from packhost_git.tools.changes import NO_DIFFERENCES, diff
 def add_prompts(server: MCPServer[None], repositories: Repositories) -> None:
     @server.prompt()
     def commit_message(repo: str | None = None) -> str:
-        """Draft a message for what is staged."""
+        """Describe what is staged."""
         repository = repositories.open(repo)
         changes = diff(repository, staged=True)
         if changes.startswith(NO_DIFFERENCES):
@@ -21,15 +21,4 @@ def add_prompts(server: MCPServer[None], repositories: Repositories) -> None:
             "Write a commit message for the staged changes below: a short subject in the style of the recent ones, "
             "then a body that says why, if that is not plain. If the changes are unrelated, propose a split.\n\n"
             f"Recent subjects:\n{clip(subjects) or '(none)'}\n\nStaged changes:\n{changes}"
-        )
-
-    @server.prompt()
-    def review(revision: str = "HEAD", repo: str | None = None) -> str:
-        """Review uncommitted work, or a range like main...HEAD."""
-        changes = diff(repositories.open(repo), revision=revision)
-        if changes.startswith(NO_DIFFERENCES):
-            raise PackhostError(f"There is nothing to review against {revision}. Try a range, like main...HEAD.")
-        return (
-            f"Review these changes (diff with revision={revision}). Look for bugs, lost data, leaked secrets and "
-            f"missing tests. Give the file and line of each finding, the gravest first.\n\n{changes}"
         )

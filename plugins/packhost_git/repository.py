@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from packhost import PackhostError
+from packhost import NotFound, PackhostError
 from packhost.files import Roots
 from packhost_git.program import Git, Outcome
 from packhost_git.replies import clip
@@ -58,6 +58,15 @@ class Repository:
         """Empty when there is no such commit, as with HEAD in a new repository."""
         return self.ask("rev-parse", "--verify", "--quiet", commit(revision))
 
+    def existing_commit(self, revision: str) -> str:
+        if found := self.commit_id(revision):
+            return found
+        raise NotFound(f'"{revision[:200]}" names no commit. See what there is with refs or log.')
+
+    def head_or_empty_tree(self) -> str:
+        """What the index is compared with, even before the first commit."""
+        return self.commit_id("HEAD") or self.ask("hash-object", "-t", "tree", "--stdin")
+
     @contextmanager
     def index_options(self) -> Iterator[list[str]]:
         """Options for status and diff, which refresh the index to stay quick: they may, unless a change needs it."""
@@ -72,10 +81,8 @@ class Repository:
         """Git's name for a caller's path. A link at its end is not followed, since git tracks the link itself."""
         if not path:
             raise PackhostError('A path cannot be empty. Use "." for a whole folder.')
-        written = Path(os.path.normpath(self.folder / os.path.expanduser(path)))  # noqa: PTH111
-        real = (
-            self.roots.resolve(written.parent) / written.name if written.is_symlink() else self.roots.resolve(written)
-        )
+        written = Path(os.path.normpath(Path(path).expanduser() if path.startswith("~/") else self.folder / path))
+        real = self.roots.resolve(written, follow=False)
         for candidate in (written, real):
             if candidate.is_relative_to(self.top):
                 return candidate.relative_to(self.top).as_posix()
@@ -88,6 +95,10 @@ class Repository:
 
 def literal(name: str) -> str:
     return _LITERAL + name
+
+
+def excluded(name: str) -> str:
+    return f":(literal,exclude){name}"
 
 
 def word(text: str) -> str:

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
+from packhost_git.replies import clip
 from packhost_git.repository import Repository
 
 _CONFLICTS = {
@@ -15,13 +16,8 @@ _CONFLICTS = {
     "UD": "deleted by them",
 }
 _CHANGES = {"M": "modified", "A": "new file", "D": "deleted", "R": "renamed", "C": "copied", "T": "type changed"}
-_OPERATIONS = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
+_OPERATIONS = {"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge"}
+_PICKS = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
 
 @dataclass(slots=True)
@@ -52,10 +48,22 @@ def read_status(repo: Repository, *options: str) -> Status:
     return status
 
 
+def conflicts(repo: Repository) -> str:
+    """The files in conflict and what to do about them; empty when there are none."""
+    if not repo.read("ls-files", "--unmerged", limit=1):
+        return ""
+    listing = clip("\n  ".join(["Conflicts:", *read_status(repo).conflicts]))
+    return f"{listing}\nEdit each of these files, then add it."
+
+
 def operation_in_progress(repo: Repository) -> str | None:
     """The git command that has stopped part of the way."""
     for marker, operation in _OPERATIONS.items():
         if (repo.git_folder / marker).exists():
+            return operation
+    in_reftable = (repo.git_folder / "reftable").exists()
+    for ref, operation in _PICKS.items():
+        if repo.commit_id(ref) if in_reftable else (repo.git_folder / ref).exists():
             return operation
     # A series of picks, of which the one that stopped has since been committed by hand.
     series = repo.git_folder / "sequencer" / "todo"

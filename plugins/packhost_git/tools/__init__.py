@@ -7,22 +7,30 @@ from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
+from pydantic import Field
 
-from packhost.hints import ALTERS, READS
+from packhost.hints import ADDS, ALTERS, ALTERS_OUTSIDE, READS
 from packhost_git.discovery import Repositories
-from packhost_git.tools import changes, history, staging
+from packhost_git.tools import blame, branches, changes, history, merging, remotes, staging, stash
 
 Tool = Callable[..., str]
 
 
-def add_tools(server: MCPServer[None], repositories: Repositories) -> None:
+def add_tools(server: MCPServer[None], repositories: Repositories, *, push: bool) -> None:
     effects: list[tuple[ToolAnnotations, list[Tool]]] = [
-        (READS, [changes.status, changes.diff, history.log, history.show]),
-        (ALTERS, [staging.add, staging.commit]),
+        (READS, [changes.status, changes.diff, history.log, history.show, blame.blame, branches.refs]),
+        (ALTERS, [staging.add, staging.restore, staging.commit, stash.stash, merging.integrate]),
+        (ALTERS, [branches.branch, branches.tag, branches.switch]),
+        (ALTERS_OUTSIDE, [remotes.fetch, remotes.pull, *([remotes.push] if push else [])]),
     ]
     for effect, tools in effects:
         for tool in tools:
             server.add_tool(_bind(tool, repositories, writes=not effect.read_only_hint), annotations=effect)
+
+    @server.tool(annotations=ADDS)
+    def init(path: str) -> str:
+        """Create a repository."""
+        return repositories.create(path)
 
 
 def _bind(tool: Tool, repositories: Repositories, *, writes: bool) -> Tool:
@@ -36,5 +44,11 @@ def _bind(tool: Tool, repositories: Repositories, *, writes: bool) -> Tool:
 
     _, *others = inspect.signature(tool).parameters.values()
     repo = inspect.Parameter("repo", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=str | None)
-    vars(bound)["__signature__"] = inspect.Signature([*others, repo], return_annotation=str)
+    vars(bound)["__signature__"] = inspect.Signature([*map(_unlist_plain_default, others), repo], return_annotation=str)
     return bound
+
+
+def _unlist_plain_default(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Every conversation pays for the listing, and nobody needs telling that a flag is off or pages start at 1."""
+    default = parameter.default
+    return parameter.replace(default=Field(default_factory=lambda: default)) if default in (0, 1) else parameter

@@ -10,7 +10,7 @@ NO_DIFFERENCES = "No differences"
 
 
 def status(repo: Repository, page: int = 1) -> str:
-    """Branch, conflicts and changed files."""
+    """Branch and changed files."""
     with repo.index_options() as options:
         state = read_status(repo, *options)
     lines = [f"Branch: {state.branch}"]
@@ -41,7 +41,7 @@ def diff(
     context: int = 3,
     page: int = 1,
 ) -> str:
-    """Unstaged changes; or staged, since a revision, or in a range (A..B, A...B)."""
+    """Changes: unstaged, staged, since a revision or in A..B."""
     if context < 0:
         raise PackhostError("context is a number of lines, so it cannot be negative.")
     if staged and ".." in (revision or ""):

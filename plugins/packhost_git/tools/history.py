@@ -4,7 +4,9 @@ import re
 from datetime import date
 
 from packhost import PackhostError
+from packhost.files import decode
 from packhost_git import patches
+from packhost_git.contents import object_at
 from packhost_git.replies import PAGE_BYTES, paged
 from packhost_git.repository import Repository, commit, commits
 
@@ -13,7 +15,7 @@ MAX_FILE_BYTES = 32_000_000
 
 _COMMIT_FORMAT = ["--format=medium", "--date=iso", "--encoding=UTF-8", "--no-show-signature", "--no-abbrev-commit"]
 # A colon inside braces belongs to the revision, as in main@{10:00}. ":2" is a stage of the index.
-_FILE_AT_REVISION = re.compile(r"(?:(?P<stage>:[0-3])|(?P<revision>(?:[^:{]|\{[^}]*\})*)):(?P<path>.*)", re.DOTALL)
+_FILE_AT_REVISION = re.compile(r"(?::(?P<stage>[0-3])|(?P<revision>(?:[^:{]|\{[^}]*\})*)):(?P<path>.*)", re.DOTALL)
 
 
 def log(
@@ -27,7 +29,7 @@ def log(
     until: str | None = None,
     skip: int = 0,
 ) -> str:
-    """Commits of a revision or range, newest first. text searches messages."""
+    """Commits, newest first. text searches messages."""
     if not (0 < limit < MAX_COUNT and 0 <= skip < MAX_COUNT):
         raise PackhostError(f"limit must be at least 1, skip at least 0, and both under {MAX_COUNT:,}.")
     filters = {
@@ -57,27 +59,29 @@ def log(
 
 
 def show(repo: Repository, revision: str, paths: list[str] | None = None, stat: bool = False, page: int = 1) -> str:
-    """A commit with its patch, or a file as REVISION:path."""
+    """A commit, or a file as REVISION:path."""
     if file := _FILE_AT_REVISION.fullmatch(revision):
         if paths or stat:
             raise PackhostError("paths and stat are for a commit. Leave them out to read a file.")
-        source = commit(file["revision"]) if file["revision"] else file["stage"] or ":0"
-        return paged(_read_file(repo, source, file["path"]), page)
+        return paged(_read_file(repo, file["revision"] or int(file["stage"] or 0), file["path"]), page)
+    subject = [commit(revision), *repo.pathspecs(paths)]
     if ".." in revision:
         raise PackhostError("show takes one commit. For a range, use log or diff.")
-    command = ["show", "--diff-merges=first-parent", *_COMMIT_FORMAT]
-    subject = [commit(revision), *repo.pathspecs(paths)]
+    command = ["show", "--root", "--diff-merges=first-parent", *_COMMIT_FORMAT]
     text = paged(patches.stat(repo, command, subject), page) if stat else patches.patch(repo, command, subject, page)
     return text or "That commit changes no such files."
 
 
-def _read_file(repo: Repository, source: str, path: str) -> str:
+def _read_file(repo: Repository, source: str | int, path: str) -> str:
     # As in git, the path starts at the top unless it starts with a dot folder.
     name = repo.name_of(path if path.startswith(("./", "../")) else str(repo.top / path))
-    data = repo.read("show", "--no-color", f"{source}:{'' if name == '.' else name}", "--", limit=MAX_FILE_BYTES + 1)
+    data = repo.read("cat-file", "-p", object_at(repo, source, name), limit=MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise PackhostError(f"{name} is over {MAX_FILE_BYTES // 1_000_000} MB there, which is too big to show.")
-    return data.decode(errors="replace") or f"[{name} is empty.]"
+    try:
+        return decode(data).content or f"[{name} is empty.]"
+    except PackhostError:
+        raise PackhostError(f"{name} is binary there, or text in no one encoding: {len(data):,} bytes.") from None
 
 
 def _moment(repo: Repository, text: str, time_of_day: str) -> str:

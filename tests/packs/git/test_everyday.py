@@ -54,14 +54,13 @@ def test_status_names_renames_and_files_changed_twice(pack, repo):
     assert "Staged (1):\n  renamed: a.txt -> b.txt\nNot staged (1):\n  modified: b.txt" in pack.call("status")
 
 
-def test_prompts_carry_the_changes(pack, repo):
-    def prompt(name, **arguments):
-        return pack.run(pack.client.get_prompt, name, arguments).messages[0].content.text
+def test_the_prompt_carries_what_is_staged(pack, repo):
+    def prompt(name):
+        return pack.run(pack.client.get_prompt, name).messages[0].content.text
 
     with pytest.raises(MCPError, match="Nothing is staged"):
         prompt("commit_message")
     repo.write({"a.txt": "two\n"})
-    assert "+two" in prompt("review")
     repo.git("add", ".")
     assert "Recent subjects:\nFirst" in prompt("commit_message")
     assert "+two" in prompt("commit_message")

@@ -1,0 +1,51 @@
+"""What git holds of a file: whether a caller may see it, and its bytes as text."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from packhost import NotFound, PackhostError
+from packhost.files import detect_encoding
+from packhost_git.repository import Repository, commit, literal
+
+_OPENING_BYTES = 256
+
+
+def was_closed(repo: Repository, name: str, versions: Iterable[str]) -> bool:
+    """Whether the file would be closed if the work tree held one of these blobs, as a key with a plain name is."""
+    with tempfile.TemporaryDirectory() as scratch:
+        # The guard judges files on disk, so it is given a stand-in.
+        stand_in = Path(scratch, name)
+        stand_in.parent.mkdir(parents=True, exist_ok=True)
+        for blob in versions:
+            stand_in.write_bytes(repo.git.run(repo.top, ["cat-file", "blob", blob], limit=_OPENING_BYTES).output)
+            if repo.roots.is_closed(stand_in):
+                return True
+    return False
+
+
+def object_at(repo: Repository, source: str | int, name: str) -> str:
+    """The id of a file or folder in a commit, or in a stage of the index, unless it is closed.
+
+    Git's own `commit:name` will not do, since it reads a name like `a..b` or `a-g1234abcd` as some other object.
+    """
+    if isinstance(source, int):
+        entries = [entry.split(maxsplit=2) for entry in repo.names("ls-files", "--stage", "--", literal(name))]
+        found = [object_id for _, object_id, rest in entries if rest == f"{source}\t{name}"]
+    elif name == ".":
+        return f"{commit(source)}^{{tree}}"
+    else:
+        found = [entry.split()[2] for entry in repo.names("ls-tree", commit(source), "--", literal(name))]
+    if not found:
+        raise NotFound(f"{name} does not exist in {source if isinstance(source, str) else 'that stage of the index'}.")
+    if was_closed(repo, name, found):
+        raise PackhostError(f"{name} is closed, as it held a key there. The user can name such files in open_files.")
+    return found[0]
+
+
+def as_text(lines: bytes) -> str:
+    """Some of a file's lines. A stray byte costs one character, since these are only ever read."""
+    if lines.isascii():
+        return lines.decode()
+    encoding = detect_encoding(lines)
+    return lines[len(encoding.bom) :].decode(encoding.codec, "replace")

@@ -1,0 +1,61 @@
+"""Blame, with lines grouped under the commit that last changed them."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from packhost import PackhostError
+from packhost_git.contents import as_text, object_at
+from packhost_git.replies import PAGE_BYTES
+from packhost_git.repository import Repository, commit
+
+MAX_LINES = 500
+MAX_LINE_CHARACTERS = 1_000
+
+_ENTRY = re.compile(rb"(?P<commit>[0-9a-f]+) \d+ (?P<number>\d+).*\n(?P<details>(?:[^\t].*\n)*)\t(?P<line>.*\n)")
+
+
+def blame(repo: Repository, path: str, revision: str | None = None, start: int = 1, end: int | None = None) -> str:
+    """Who last changed each line."""
+    if start < 1 or (end is not None and end < start):
+        raise PackhostError("start must be at least 1, and end at least start.")
+    last = min(end or start + MAX_LINES, start + MAX_LINES)
+    name = repo.name_of(path)
+    if revision:
+        object_at(repo, revision, name)  # Refuses what was closed then.
+    subject = [*([commit(revision)] if revision else []), "--", name]
+    output = repo.read("blame", "--porcelain", "--no-textconv", "--encoding=UTF-8", f"-L{start},{last}", *subject)
+    if b"\0" in output:
+        raise PackhostError(f"{name} is binary or UTF-16, so git cannot tell its lines apart. Use log with paths.")
+    shown: list[str] = []
+    size = 0
+    for number, text in enumerate(_annotate(output), start):
+        size += len(text)
+        if size > PAGE_BYTES or len(shown) == MAX_LINES:
+            return "\n".join([*shown, f"[There is more: call again with start={number}.]"])
+        shown.append(text)
+    return "\n".join(shown)
+
+
+def _annotate(porcelain: bytes) -> Iterator[str]:
+    """Each line with its number, under a heading wherever the commit changes."""
+    entries = list(_ENTRY.finditer(porcelain))
+    lines = as_text(b"".join(entry["line"] for entry in entries)).split("\n")
+    headings: dict[bytes, str] = {}
+    previous = None
+    for entry, line in zip(entries, lines, strict=False):
+        if entry["commit"] not in headings:
+            headings[entry["commit"]] = _heading(entry["commit"].decode(), entry["details"].decode(errors="replace"))
+        heading = "" if entry["commit"] == previous else headings[entry["commit"]]
+        previous = entry["commit"]
+        cut = " [cut]" if len(line) > MAX_LINE_CHARACTERS else ""
+        yield f"{heading}{int(entry['number']):>6}\t{line[:MAX_LINE_CHARACTERS].rstrip()}{cut}"
+
+
+def _heading(commit_id: str, details: str) -> str:
+    if not commit_id.strip("0"):
+        return "Not committed yet\n"
+    fields = dict(line.partition(" ")[::2] for line in details.split("\n"))
+    offset = datetime.strptime(fields["author-tz"], "%z").tzinfo or UTC
+    day = datetime.fromtimestamp(int(fields["author-time"]), offset).date()
+    return f"{commit_id[:12]} {day} {fields['author']}: {fields['summary']}"[:MAX_LINE_CHARACTERS] + "\n"

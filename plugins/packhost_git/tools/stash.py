@@ -1,0 +1,60 @@
+"""Setting work aside, and taking it up again."""
+
+from typing import Literal
+
+from packhost import NotFound, PackhostError
+from packhost_git.repository import Repository, words_of
+from packhost_git.rewrites import assumed_unchanged, by_picks, check_rewrite, differing, refuse_protected
+from packhost_git.saving import keep, save_work, way_back
+from packhost_git.state import conflicts
+
+
+def stash(
+    repo: Repository,
+    action: Literal["push", "pop", "apply", "drop"] = "push",
+    entry: str | None = None,
+    message: str | None = None,
+    paths: list[str] | None = None,
+    untracked: bool = False,
+) -> str:
+    """Shelve or unshelve changes."""
+    if action == "push":
+        if entry:
+            raise PackhostError("entry names a stash to pop, apply or drop. To label a new one, use message.")
+        return _push(repo, message, repo.pathspecs(paths), untracked)
+    if message or paths or untracked:
+        raise PackhostError(f"message, paths and untracked are for push: {action} takes a whole stash.")
+    entry = f"stash@{{{entry or 0}}}" if not entry or entry.isdecimal() else entry
+    stashed = repo.commit_id(entry)
+    if not stashed:
+        raise NotFound(f"There is no {entry}. List the stashes with refs.")
+    if action == "drop":
+        keep(repo, stashed, f"dropping {entry}")
+        repo.do("stash", "drop", entry)
+        return f"Dropped {entry}. To get it back, call stash with action=apply and entry={stashed}."
+    # A stash keeps its untracked files in a third parent.
+    check_rewrite(repo, by_picks(repo, list(filter(None, [stashed, repo.commit_id(f"{stashed}^3")]))))
+    outcome = repo.attempt("stash", action, "--quiet", entry)
+    if outcome.ok:
+        return f"Applied {entry}{' and dropped it' if action == 'pop' else ''}."
+    raise PackhostError("\n".join(filter(None, [words_of(outcome), conflicts(repo), f"{entry} is kept."])))
+
+
+def _push(repo: Repository, message: str | None, pathspecs: list[str], untracked: bool) -> str:
+    changed = differing(repo, "--ignore-submodules", repo.existing_commit("HEAD"), *pathspecs)
+    unseen = assumed_unchanged(repo, pathspecs)
+    check_rewrite(repo, changed | unseen)
+    options = [f"--message={message}"] if message else []
+    if untracked:
+        refuse_protected(repo, repo.names("ls-files", "--others", "--exclude-standard", *pathspecs))
+        options.append("--include-untracked")
+    note = (
+        f"\nFiles marked assume-unchanged are not stashed. {way_back(save_work(repo, unseen, 'stash'))}"
+        if unseen
+        else ""
+    )
+    before = repo.commit_id("refs/stash")
+    said = repo.do("stash", "push", *options, *pathspecs)
+    if repo.commit_id("refs/stash") == before and not changed:
+        raise PackhostError("Nothing was stashed, since nothing has changed. For new files, set untracked.")
+    return said + note
