@@ -24,9 +24,13 @@ _FILLERS = {
     *("to", "of", "in", "on", "for", "with", "about", "and", "or", "how", "what", "when", "where", "which", "why"),
 }
 _TERM = re.compile(r'(?<!\S)tag:(\S+)|["“]([^"“”]*)["”]|([^\s"“”]+)')
-_LATEST = "FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?"
-_COUNT = f"SELECT count(*) FROM (SELECT 1 {_LATEST})"
-_RANK = f"SELECT id FROM (SELECT rowid AS id, bm25(search, 8, 3, 0, 1, 1) AS score {_LATEST}) ORDER BY score LIMIT ?"
+_RANK = """
+WITH latest AS MATERIALIZED (
+    SELECT rowid AS id, bm25(search, 8, 3, 0, 1, 1) AS score FROM search WHERE search MATCH ?
+    ORDER BY rowid DESC LIMIT ?
+)
+SELECT id, (SELECT count(*) FROM latest) FROM latest ORDER BY score LIMIT ?
+"""
 _TEXT = "SELECT path, body FROM notes JOIN texts ON note = id WHERE id = ?"
 
 
@@ -72,20 +76,19 @@ def search(index: Index, query: str, conditions: Sequence[str], offset: int, lim
     if not terms and (not conditions or texts):
         return Found([], 0, partial=False)
 
-    def match(columns: str, operator: str) -> str:
+    def rank(operator: str, column: str = "") -> tuple[list[int], int]:
         words = f" {operator} ".join('"{}"'.format(term.replace('"', " ")) for term in terms)
-        return " AND ".join([*conditions, f"{columns}: ({words})"] if terms else conditions)
+        match = " AND ".join([*conditions, f"{column}({words})"] if terms else conditions)
+        rows = index.select(_RANK, match, MAX_RANKED, min(offset + limit, MAX_RANKED))
+        return [id for id, _ in rows], rows[0][1] if rows else 0
 
-    def rank(match: str) -> list[int]:
-        return [id for (id,) in index.select(_RANK, match, MAX_RANKED, min(offset + limit, MAX_RANKED))]
-
-    ranked = rank(wanted := match("- facets", "AND"))
+    ranked, total = rank("AND")
     if partial := not ranked and len(terms) > 1:
-        ranked = rank(wanted := match("- facets", "OR"))
+        ranked, total = rank("OR")
     elif ranked and terms:
         # A note that is named for the words comes first, however many others mention them.
-        ranked = list(dict.fromkeys(rank(match("names", "AND")) + ranked))
-    [(total,)] = index.select(_COUNT, wanted, MAX_RANKED)
+        named, _ = rank("AND", "names: ")
+        ranked = list(dict.fromkeys(named + ranked))
     rows = [row for id in ranked[offset : offset + limit] for row in index.select(_TEXT, id)]
     return Found([Hit(path, *snippet(body, terms)) for path, body in rows], total, partial)
 
