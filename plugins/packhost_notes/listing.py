@@ -41,6 +41,12 @@ class Snapshot:
     def notes(self) -> dict[str, Stamp]:
         return {path: stamp for path, stamp in self.files.items() if is_note(path)}
 
+    def changed_within(self, days: float) -> list[str]:
+        """Notes, the newest first."""
+        since = time.time() - days * 86400
+        recent = [path for path, stamp in self.notes.items() if stamp.modified >= since]
+        return sorted(recent, key=self.notes.__getitem__, reverse=True)
+
     @cached_property
     def resolver(self) -> Resolver:
         return Resolver(self.files)

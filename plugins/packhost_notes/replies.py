@@ -1,12 +1,15 @@
 """Keeps replies to a size that any client takes, and says how to get the rest."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import TypeVar
 
 from pydantic import NonNegativeInt
 
 from packhost import PackhostError
 from packhost.files import Change
+from packhost_notes.listing import Snapshot
+from packhost_notes.names import id_of
 
 MAX_CHARACTERS = 30_000
 MAX_LINES = 200
@@ -42,6 +45,10 @@ def portion(text: str, offset: int = 0) -> str:
 
 def done(report: str, change: Change) -> str:
     return f"{report} To take it back, undo change {change.id}."
+
+
+def dated(snapshot: Snapshot, path: str) -> str:
+    return f"{datetime.fromtimestamp(snapshot.notes[path].modified):%a %Y-%m-%d %H:%M}  {id_of(path)}"
 
 
 def count(number: int, noun: str) -> str:

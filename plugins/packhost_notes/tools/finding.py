@@ -1,7 +1,6 @@
 """Tools that look across the vault."""
 
-import time
-from datetime import datetime
+from functools import partial
 from typing import Annotated
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -9,11 +8,10 @@ from pydantic import Field
 
 from packhost.hints import READS
 from packhost_notes.names import id_of
-from packhost_notes.replies import Offset, count, page
+from packhost_notes.replies import Offset, count, dated, page
 from packhost_notes.search.query import Found, filters, search
 from packhost_notes.vault import Vault
 
-DAY = 86400
 MAX_HITS = 50
 
 
@@ -41,31 +39,20 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
         offset: Offset | None = None,
     ) -> str:
         """List ids. property: "name" or "name=value". days: changed in the last N."""
-        notes = vault.listing.now().notes
-        paths = list(notes)
+        snapshot = vault.listing.now()
+        paths = sorted(snapshot.notes, key=id_of) if days is None else snapshot.changed_within(days)
         if conditions := filters(tag=tag, folder=folder, property=property):
             sql = "SELECT path FROM search JOIN notes ON id = search.rowid WHERE search MATCH ?"
-            paths = [path for (path,) in vault.index(context).select(sql, " AND ".join(conditions)) if path in notes]
-        if days is None:
-            reply = page(sorted(map(id_of, paths)), offset or 0)
-        else:
-            since = time.time() - days * DAY
-            recent = sorted(
-                ((notes[path].modified, path) for path in paths if notes[path].modified >= since), reverse=True
-            )
-            reply = page(recent, offset or 0, _word_change)
-        return reply or ("No note matches." if notes else f"There are no notes in {vault.root} yet.")
+            passing = {path for (path,) in vault.index(context).select(sql, " AND ".join(conditions))}
+            paths = [path for path in paths if path in passing]
+        reply = page(paths, offset or 0, id_of if days is None else partial(dated, snapshot))
+        return reply or ("No note matches." if snapshot.notes else f"There are no notes in {vault.root} yet.")
 
     @server.tool(annotations=READS)
     def tags(context: Context, offset: Offset | None = None) -> str:
         """List tags, with counts."""
         sql = "SELECT '#' || min(tag) || ' (' || count(*) || ')' FROM tags GROUP BY key ORDER BY count(*) DESC, key"
         return page([line for (line,) in vault.index(context).select(sql)], offset or 0) or "No note has a tag."
-
-
-def _word_change(change: tuple[float, str]) -> str:
-    modified, path = change
-    return f"{datetime.fromtimestamp(modified):%Y-%m-%d %H:%M}  {id_of(path)}"
 
 
 def _word_found(found: Found, offset: int) -> str:

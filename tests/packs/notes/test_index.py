@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from packhost_notes import listing, watcher
+from packhost_notes.search.index import Index
 from tests.support.wire import eventually
 
 
@@ -81,6 +82,20 @@ def test_the_first_index_reports_progress_and_a_restart_indexes_only_what_change
     notes = serve_vault()
     assert progress_of(notes) == [(0, 301), (250, 301)]
     assert notes.call("notes_search", query="fox").startswith("Found 299 notes.")
+
+
+def test_an_interrupted_index_carries_on_where_it_stopped(tmp_path):
+    snapshot, read = listing.Snapshot({f"{number}.md": listing.Stamp(0, 0) for number in range(600)}), []
+
+    def give_up(done, total):
+        if done:
+            raise TimeoutError
+
+    with closing(Index(tmp_path / "index.db", lambda path: read.append(path) or "")) as index:
+        with pytest.raises(TimeoutError):
+            index.update(lambda: snapshot, give_up)
+        index.update(lambda: snapshot, lambda done, total: None)
+    assert sorted(read) == sorted(snapshot.files)
 
 
 def drop_a_table(file):

@@ -58,6 +58,15 @@ def test_a_refused_move_changes_nothing(open_vault, vault, to, cause):
     assert vault.files() == {"A.md": b"", "n.md": b"[[A]]"}
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_note_in_another_encoding_is_found_and_keeps_it(open_vault, vault, encoding):
+    text = "Le café de la rue était fermé, voir [[{}]].\r\n"
+    notes = open_vault({"A": "", "n": text.format("A").encode(encoding)})
+    assert "n:1: Le café" in notes.call("search", query="ferme")
+    notes.call("move", id="A", to="B")
+    assert vault.files()["n.md"] == text.format("B").encode(encoding)
+
+
 def test_a_link_typed_just_before_follows_and_unread_notes_are_named(open_vault, vault):
     notes = open_vault({"A": "", "binary": b"[[A]]\0\xff\x00\x01"})
     notes.call("links")
