@@ -12,6 +12,10 @@ class NotFound(PackhostError):
     """The caller named something that does not exist."""
 
 
+class Unavailable(PackhostError):
+    """A pack is down."""
+
+
 class ConfigError(PackhostError):
     """The user has to mend the config or the command line."""
 

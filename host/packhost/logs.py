@@ -28,8 +28,10 @@ def speaking_as(namespace: str) -> Iterator[None]:
 def log_to_stderr(level: str) -> None:
     """Libraries are heard below a warning only at the level debug."""
     number = logging.getLevelNamesMapping()[level.upper()]
-    for_libraries = number if number == logging.DEBUG else max(number, logging.WARNING)
-    logging.basicConfig(level=for_libraries, format="%(levelname)s: %(message)s", handlers=[_Handler()], force=True)
+    handler = _Handler()
+    handler.setLevel(number)
+    for_libraries = number if number == logging.DEBUG else logging.WARNING
+    logging.basicConfig(level=for_libraries, format="%(levelname)s: %(message)s", handlers=[handler], force=True)
     logging.getLogger("packhost").setLevel(number)
 
 

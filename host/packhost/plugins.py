@@ -47,6 +47,9 @@ class Plugins:
     def __init__(self) -> None:
         self._entry_points = entry_points(group=GROUP)
 
+    def provides(self, name: str) -> bool:
+        return name in self._entry_points.names
+
     def find(self, name: str) -> EntryPoint:
         if name not in self._entry_points.names:
             # It may have been installed since the host started.

@@ -1,10 +1,13 @@
 """The host's own process: its standard streams, its event loop and its end."""
 
+import asyncio
+import logging
 import os
 import signal
 import sys
 import threading
 from collections.abc import Coroutine
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,37 +42,38 @@ def claim_stdio() -> Stdio:
     return claimed
 
 
-def run_to_exit(main: Coroutine[Any, Any, int]) -> int:
+def run_to_exit(main: Coroutine[Any, Any, int], *, adopt_children: bool = True) -> int:
     """Run `main` until it ends or a signal cancels it, and see that nothing outlasts it. Return the exit status."""
-    import asyncio
-
-    async def supervise() -> int:
-        loop, task = asyncio.get_running_loop(), asyncio.create_task(main)
-        status = 1
-
-        def interrupt(number: int, _: object) -> None:
-            nonlocal status
-            status = 128 + number
-            if not task.cancelling():
-                loop.call_soon_threadsafe(task.cancel)
-
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), interrupt)
-        try:
-            status = await task
-        except asyncio.CancelledError:
-            pass
-        finally:
-            reaper.end_descendants()
-            # A pack's thread or task could keep Python from exiting.
-            deadline = threading.Timer(EXIT_PATIENCE, os._exit, [status])
-            deadline.daemon = True
-            deadline.start()
-        return status
-
     if sys.platform == "win32":
-        return asyncio.run(supervise())
-    import uvloop
+        loop = asyncio.new_event_loop()
+    else:
+        import uvloop
 
-    return uvloop.run(supervise())
+        loop = uvloop.new_event_loop()
+    asyncio.set_event_loop(loop)
+    task, status = loop.create_task(main), 1
+
+    def interrupt(number: int, _: object) -> None:
+        nonlocal status
+        if status == 1 and not task.done():
+            status = 128 + number
+            loop.call_soon_threadsafe(task.cancel)
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), interrupt)
+    with reaper.adopting_children() if adopt_children else nullcontext():
+        while not task.done():
+            try:
+                loop.run_until_complete(asyncio.wait([task]))
+            except (SystemExit, KeyboardInterrupt) as error:
+                # asyncio lets these out of any task, and a pack's background task must not end the host.
+                logging.getLogger(__name__).error("A task raised %r, which is ignored.", error)
+    if not task.cancelled() and task.exception() is None:
+        status = task.result()
+    # A pack's thread could keep Python from exiting.
+    deadline = threading.Timer(EXIT_PATIENCE, os._exit, [status])
+    deadline.daemon = True
+    deadline.start()
+    logging.getLogger("asyncio").disabled = True  # It would complain of tasks that were left behind on purpose.
+    return status if task.cancelled() else task.result()

@@ -10,8 +10,8 @@ import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 
 import psutil
@@ -22,6 +22,7 @@ PATIENCE = 0.7
 
 _WATCHDOG = 'while read -r line; do trees=$line; done; [ -z "$trees" ] || exec "$0" -P -m packhost.reaper $trees'
 _trees: dict[str, int] = {}
+_environment = {name: value for name, value in os.environ.items() if name != MARK}
 
 
 class Tree:
@@ -45,12 +46,17 @@ class Tree:
         _tell_watchdog()
 
 
-def end_descendants() -> None:
-    """End what packs started and did not stop. This blocks."""
-    family = psutil.Process().children(recursive=True)
-    if _guard.cache_info().currsize and (watchdog := _guard()):
-        family = [process for process in family if process.pid != watchdog.pid]
-    end(family)
+@contextmanager
+def adopting_children() -> Iterator[None]:
+    """On leaving, end whatever this process started meanwhile, as installed packs do. This blocks."""
+    tree = Tree()
+    os.environ |= tree.environment
+    try:
+        yield
+    finally:
+        me = psutil.Process()
+        end({*me.children(recursive=True), *tree.members()} - {me})
+        tree.forget()
 
 
 def end(processes: Iterable[psutil.Process]) -> None:
@@ -83,13 +89,14 @@ def _members(marks: Collection[str], leaders: Collection[int]) -> list[psutil.Pr
 
 
 def _tell_watchdog() -> None:
-    if (watchdog := _guard()) and watchdog.stdin:
+    if (pipe := _guard()) is not None:
         with suppress(OSError):
-            watchdog.stdin.write(f"{' '.join(f'{mark}:{leader}' for mark, leader in _trees.items())}\n".encode())
+            os.write(pipe, f"{' '.join(f'{mark}:{leader}' for mark, leader in _trees.items())}\n".encode())
 
 
 @cache
-def _guard() -> "subprocess.Popen[bytes] | None":
+def _guard() -> int | None:
+    """The pipe to the watchdog, where there is one."""
     if sys.platform == "win32":
         import win32api
         import win32job
@@ -101,15 +108,13 @@ def _guard() -> "subprocess.Popen[bytes] | None":
         win32job.AssignProcessToJobObject(job, win32api.GetCurrentProcess())
         job.Detach()  # The handle must stay open until this process ends.
         return None
-    # In its own session, so that a signal to the host's group spares it.
-    return subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG, sys.executable],
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+    # In the background and in its own session, so that killing the host's tree or group spares it.
+    theirs, ours = os.pipe()
+    silent = subprocess.DEVNULL
+    shell = ["/bin/sh", "-c", f"exec 3<&0; ({_WATCHDOG}) <&3 &", sys.executable]
+    subprocess.run(shell, stdin=theirs, stdout=silent, stderr=silent, env=_environment, start_new_session=True)
+    os.close(theirs)
+    return ours
 
 
 if __name__ == "__main__":

@@ -30,8 +30,9 @@ def test_any_exception_is_a_failed_call_with_its_cause(serve, era):
     assert wire.refused("s_fail", how="crash") == "ZeroDivisionError: no luck"
     assert "SystemExit: 3" in wire.refused("s_fail", how="exit")
     assert "CancelledError" in wire.refused("s_fail", how="cancel")
+    wire.call("s_exit_later")
     assert wire.call("s_echo", text="alive") == "alive"
-    assert "[s] ERROR: A tool raised" in wire.stderr()
+    eventually(lambda: "[s] ERROR: A tool raised" in wire.stderr())
 
 
 def test_a_tool_sees_its_settings_lifespan_and_caller(serve, config):

@@ -89,6 +89,11 @@ def test_the_environment_overrides_the_file(load, monkeypatch):
     assert ([root.name for root in settings.roots], settings.token, settings.limits.size) == (["a", "b"], "123", 4)
 
 
+def test_an_override_can_add_to_a_childs_environment(load, monkeypatch):
+    monkeypatch.setenv("PACKHOST_PACKS__A__ENV__API_TOKEN", "1.10")
+    assert load("[packs.a]\ncommand = 'x'").packs["a"].values()["env"] == {"API_TOKEN": "1.10"}
+
+
 def test_a_bad_override_names_its_variable(load, monkeypatch):
     monkeypatch.setenv("PACKHOST_HOST__TIMEOUT", "soon")
     with pytest.raises(ConfigError, match=r"^PACKHOST_HOST__TIMEOUT: host\.timeout"):

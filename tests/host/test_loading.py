@@ -81,6 +81,10 @@ def test_a_pack_for_another_host_version_is_refused_before_import(packhost, samp
     assert ("noise at import" in doctor.stderr) != bool(status)
 
 
+def test_a_name_that_a_pack_defines_twice_is_reported(packhost):
+    assert "Tool already exists: echo" in packhost("doctor", toml="[packs.sample]\nextra_tools = ['echo']").stdout
+
+
 def test_a_misspelt_pack_gets_a_suggestion(packhost):
     assert 'Did you mean "filesystem"?' in packhost("doctor", toml="[packs.fs]\nuse = 'filesytem'").stdout
 

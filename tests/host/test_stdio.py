@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 from packhost.wire import MAX_MESSAGE_BYTES
@@ -55,20 +56,21 @@ def test_lone_surrogates_become_replacement_characters(serve, era):
     assert wire.call("s_echo", text="\udc00 😀") == "\ufffd 😀"
 
 
-@pytest.mark.parametrize("how", ["close", "terminate"])
+@pytest.mark.parametrize("how", ["close", "terminate", "kill"])
 def test_nothing_is_left_running_when_the_client_leaves(serve, how):
     wire = serve(SAMPLE)
-    wire.call("s_linger")
+    orphan = psutil.Process(int(wire.call("s_linger")))
     wire.begin("s_block")
     eventually(lambda: "blocking" in wire.stderr())
-    family = wire.family()
-    assert family
+    family = [orphan, *wire.family()]
     if how == "terminate":
         wire.process.terminate()
         assert wire.process.wait(PATIENCE) == 128 + signal.SIGTERM
+    elif how == "kill":
+        wire.process.kill()
     else:
         assert wire.leave() == 0
-    assert "lifespan ended" in wire.stderr()
+    assert ("lifespan ended" in wire.stderr()) == (how != "kill")
     eventually(lambda: all(map(is_gone, family)))
 
 

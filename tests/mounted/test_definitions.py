@@ -52,6 +52,8 @@ def test_odd_tools_spoil_nothing_and_sound_ones_pass_whole(serve, config, era):
         {"name": "bare"},
         {"name": "nulls", "description": None, "inputSchema": {"properties": None, "required": True}},
         {"name": "hints", "inputSchema": {"oneOf": [A, B]}, "annotations": {"readOnlyHint": "yes"}},
+        {"name": "dangling", "outputSchema": {"type": "object", "properties": {"a": {"$ref": "#/$defs/gone"}}}},
+        {"name": "python", "outputSchema": {"type": "object", "properties": {"a": {"pattern": "(?P<x>a)"}}}},
         {"name": 7},
         "nonsense",
     ]
@@ -62,6 +64,7 @@ def test_odd_tools_spoil_nothing_and_sound_ones_pass_whole(serve, config, era):
     assert tools["u_whole"] == whole | {"name": "u_whole"}
     assert tools["u_nulls"] == {"name": "u_nulls", "inputSchema": {"type": "object"}}
     assert list(tools["u_hints"]["inputSchema"]["properties"]) == ["kind", "size"]
+    assert "outputSchema" not in tools["u_dangling"] | tools["u_python"]
     status = wire.call("host_status")
     assert '"hints" has no valid annotations, and is published without that' in status
     assert '"7" has no valid name, and is left out' in status

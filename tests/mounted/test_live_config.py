@@ -50,6 +50,7 @@ def test_a_broken_save_keeps_the_last_good_config(serve, config):
     for save, complaint in [
         (lambda: config.write_text("[packs.u"), "not valid TOML"),
         (config.unlink, "no such file"),
+        (lambda: config.write_text("[packs.u]\ncommand = 'pyhton'"), "was not found"),
         (lambda: config.write_text(table() + "evn = {}"), 'Did you mean "env"?'),
     ]:
         save()

@@ -35,6 +35,11 @@ def test_a_client_is_never_asked_what_it_cannot_answer(serve, era):
     assert reply["message"] == "This client does not support elicitation."
 
 
+def test_an_unreadable_answer_fails_the_question(serve):
+    wire = serve(table(), OLD, capabilities=ASKABLE, answer=lambda request: None)
+    assert converse(wire, "u_ask", questions=[question("Sure?")])[0]["code"] == -32600
+
+
 def test_waiting_for_the_user_does_not_count_toward_the_timeout(serve, era):
     def slowly(request):
         time.sleep(2.5)

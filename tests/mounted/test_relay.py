@@ -164,5 +164,5 @@ def test_a_cursor_that_loops_ends_the_list(serve):
 
 def test_an_answer_past_the_size_limit_fails_only_its_call(serve):
     wire = serve(table())
-    assert "64 MiB" in wire.error("tools/call", name="u_image", arguments={"size": 70_000_000})["message"]
+    assert "64 MiB" in wire.refused("u_image", size=70_000_000)
     assert "echo" in wire.call("u_echo")

@@ -69,7 +69,7 @@ def test_a_stale_list_is_corrected_and_announced(serve, folder):
 
 def test_a_crash_fails_the_calls_in_flight_and_the_next_call_restarts(serve, folder, era):
     wire = serve(table(), era)
-    wire.listen("u://1#pack=u")
+    wire.listen("u://transient#pack=u", "u://1#pack=u")
     waiting = wire.begin("u_wait")
     eventually(lambda: "waiting" in wire.stderr())
     for message in (wire.refused("u_crash"), text_of(wire.reply(waiting)["result"])):
@@ -95,13 +95,15 @@ def test_a_server_that_keeps_failing_is_started_less_and_less(serve, folder):
 
 def test_a_server_that_cannot_start_says_why(serve, folder, packhost):
     (folder / "broken").touch()
-    toml = table() + "[packs.gone]\ncommand = 'no-such-program --flag'\n[packs.typo]\ncommand = 'x'\narg = []"
+    toml = table() + "[packs.gone]\ncommand = 'no-such-program --flag'\n"
+    toml += "[packs.typo]\ncommand = 'x'\narg = []\n[packs.gh]\ncomand = 'x'"
     wire = serve(toml)
     assert list(wire.tools()) == ["host_status"]
     for report in (wire.call("host_status"), packhost("doctor", toml=toml).stdout):
         assert "exited with status 1. Its last lines on stderr:\n  no licence" in report
         assert '"no-such-program --flag" was not found. Put its arguments in args' in report
         assert 'packs.typo.arg: unknown key. Did you mean "args"?' in report
+        assert 'packs.gh.comand: unknown key. Did you mean "command"?' in report
 
 
 def test_noise_and_floods_block_nothing_even_if_no_one_reads_stderr(config):
@@ -143,3 +145,23 @@ def test_no_descendant_is_left(serve, ending):
         tree += wire.family()
         wire.leave() if ending == "client leaves" else os.killpg(wire.process.pid, getattr(signal, ending))
     eventually(lambda: all(map(is_gone, tree)))
+
+
+def test_each_kind_of_client_keeps_the_list_that_the_server_gave_it(serve, packhost):
+    assert "u_sampling" in serve(table(), capabilities={"sampling": {}}).tools()
+    packhost("doctor", toml=table())
+    assert "u_sampling" in serve(table(), capabilities={"sampling": {}}).tools()
+    assert "u_sampling" not in serve(table()).tools()
+
+
+def test_a_resource_list_too_long_to_hold_is_paged_at_the_server(serve):
+    wire = serve(table("u", "old", "endless-resources"))
+    wire.call("u_echo")
+    second = wire.result("resources/list", cursor=wire.result("resources/list")["nextCursor"])
+    assert [resource["uri"] for resource in second["resources"]] == ["u://2#pack=u"]
+
+
+def test_a_call_waits_only_for_the_pack_that_it_could_mean(packhost, folder):
+    (folder / "hold").touch()
+    toml = table("db", "old", "obeys-hold") + table("db_prod") + table("plain") + "prefix = false"
+    assert [packhost("call", name, toml=toml).returncode for name in ("db_prod_echo", "echo")] == [0, 0]

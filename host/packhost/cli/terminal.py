@@ -60,4 +60,5 @@ def run_with_host(
         async with open_host(config) as host:
             return await command(host, terminal)
 
-    return run_to_exit(main())
+    # A browser that was opened for a login is the user's to close.
+    return run_to_exit(main(), adopt_children=options.command != "login")

@@ -11,7 +11,7 @@ from packhost.config.model import ConfigFile, HostConfig, PackConfig
 from packhost.config.problems import invalid, problem_at
 from packhost.config.toml import parse_toml
 from packhost.config.values import anchor_paths, expand, with_overrides
-from packhost.errors import ConfigError
+from packhost.errors import ConfigError, did_you_mean
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -42,6 +42,12 @@ class PackTable:
     def folder(self) -> Path:
         """Where relative paths start."""
         return self.file.parent if self.file else Path.cwd()
+
+    def refuse_misspelt_source(self) -> None:
+        """For a table whose name is no installed pack's."""
+        for key in self.own_keys:
+            if suggestion := did_you_mean(key, ("use", *SOURCE_KEYS)):
+                raise ConfigError(problem_at(self.file, ("packs", self.namespace, key), f"unknown key.{suggestion}"))
 
     def values(self) -> Json:
         """The pack's own keys, with their variables expanded."""

@@ -60,7 +60,7 @@ def anchor_paths(value: T, folder: Path) -> T:
     anchored: Any = value
     match value:
         case Path():
-            anchored = folder / value.expanduser()
+            anchored = folder / os.path.expanduser(value)  # noqa: PTH111 (this one does not raise for an unknown user)
         case BaseModel():
             anchored = value.model_copy()
             # Not through `update`, which would count each default as set by the user.
@@ -86,12 +86,12 @@ def with_overrides(tables: Json) -> Json:
         raise ConfigError(f"A {ENV_PREFIX} environment variable is not valid JSON: {error.__cause__}") from None
 
 
-def _merge(tables: Json, overrides: Json) -> Json:
+def _merge(tables: Json, overrides: Json, parent: str = "") -> Json:
     merged = dict(tables)
     # A variable's name has no case to speak of, and cannot hold a hyphen.
     spelling = {key.lower().replace("-", "_"): key for key in tables}
     for name, value in overrides.items():
-        key = spelling.get(name, name)
-        old = merged.get(key)
-        merged[key] = _merge(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+        key = spelling.get(name, name.upper() if parent == "env" else name)
+        old = merged.get(key, {})
+        merged[key] = _merge(old, value, key) if isinstance(old, dict) and isinstance(value, dict) else value
     return merged

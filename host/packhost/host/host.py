@@ -18,9 +18,9 @@ from pydantic import TypeAdapter
 from packhost.calls import Call, Caller, Json
 from packhost.catalogue import Catalogue, Entry, Names, could_own
 from packhost.config import Config, ConfigWatcher
-from packhost.errors import ConfigError, NotFound, PackhostError, did_you_mean
+from packhost.errors import NotFound, PackhostError, did_you_mean, explain
 from packhost.host.own_tools import build_own_tools
-from packhost.host.roster import Roster, start_all
+from packhost.host.roster import Roster
 from packhost.packs import LIST_PATIENCE, BuiltinSource, Pack
 from packhost.pipeline import Pipeline, load_pipeline
 from packhost.plugins import Plugins
@@ -59,11 +59,7 @@ class Host:
 
     def instructions(self) -> str | None:
         # The first line only: the rest is what a server wrote to stderr.
-        failures = [
-            f'The pack "{p.namespace}" is not available. {p.problem}'.partition("\n")[0]
-            for p in self._packs()
-            if p.problem
-        ]
+        failures = [str(pack.unavailable()).partition("\n")[0] for pack in self._packs() if pack.problem]
         sections = [self.config.notice, *failures, *self.roster.catalogue.instructions()]
         return "\n\n".join(filter(None, sections)) or None
 
@@ -78,8 +74,8 @@ class Host:
                     await self.roster.apply(config)
                     if config.host.hooks != hooks or (self.pipeline.done() and self.pipeline.result().problem):
                         self.pipeline = self._load_pipeline()
-            except ConfigError as error:
-                self._broken_save = f"The last good config stays in use. {error}"
+            except Exception as error:
+                self._broken_save = f"The last good config stays in use. {explain(error)}"
                 logger.error("%s", self._broken_save)
             before, scripts = scripts, await asyncio.to_thread(self.roster.script_times)
             if edited := [name for name, time in scripts.items() if before.get(name, time) != time]:
@@ -158,8 +154,15 @@ class Host:
         if entry := kind(self.roster.catalogue).entries.get(name):
             return entry
         # Its pack may not be listed yet, or its cached listing may be out of date.
-        suspects = [pack for pack in self._packs() if pack.table.prefix and could_own(pack.namespace, name)]
-        await start_all(suspects or [pack for pack in self.roster.unlisted() if not pack.table.prefix])
+        packs = self._packs()
+        owners = [pack for pack in packs if pack.table.prefix and could_own(pack.namespace, name)]
+        suspects = sorted(owners, key=lambda pack: -len(pack.namespace))[:1]
+        suspects += [pack for pack in packs if not pack.table.prefix and pack.listing is None]
+        starts = [asyncio.create_task(pack.start()) for pack in suspects]
+        for start in asyncio.as_completed(starts):
+            await start
+            if name in kind(self.roster.catalogue).entries:
+                break
         names = kind(self.roster.catalogue)
         if entry := names.entries.get(name):
             return entry
@@ -167,7 +170,7 @@ class Host:
             raise NotFound(clash)
         for pack in suspects:
             if pack.problem:
-                raise NotFound(f'The pack "{pack.namespace}" is not available. {pack.problem}')
+                raise pack.unavailable()
         raise NotFound(f'Unknown {names.kind} "{name[:200]}".{did_you_mean(name, names.entries)}')
 
     async def _send(self, method: str, namespace: str, params: Json, caller: Caller, limit: float = math.inf) -> Json:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from mcp.server.subscriptions import InMemorySubscriptionBus
@@ -17,6 +16,7 @@ from mcp.shared.subscriptions import (
     ToolsListChanged,
 )
 
+from packhost.calls import Caller
 from packhost.catalogue import Catalogue, Member
 from packhost.config import HOST_NAMESPACE, Config, PackTable
 from packhost.errors import ConfigError, explain
@@ -62,6 +62,13 @@ class Roster:
             self._catalogue = Catalogue([Member(p.namespace, p.table.prefix, p.listing or Listing()) for p in packs])
         return self._catalogue
 
+    def meet(self, caller: Caller) -> None:
+        """Introduce mounted servers to this client from now on."""
+        self.audience.caller = caller
+        profile = self.audience.profile
+        for pack in self.packs.values():
+            pack.suit(profile)
+
     def configured(self) -> list[Pack]:
         return [pack for pack in self.packs.values() if pack is not self._own_pack]
 
@@ -91,8 +98,7 @@ class Roster:
         self.packs[HOST_NAMESPACE] = self._own_pack
         for name, old in old_packs.items():
             if self.packs.get(name) is not old:
-                self._retiring[old] = task = asyncio.create_task(old.retire())
-                task.add_done_callback(partial(self._retiring.pop, old))
+                self._retiring[old] = asyncio.create_task(self._retire(old))
         for pack in self.unlisted():
             pack.begin_start()
         self._on_change(self._own_pack, None)
@@ -111,18 +117,21 @@ class Roster:
 
     async def announce_changes(self) -> None:
         """Publish each change on `events`, until cancelled."""
-        announced = Catalogue([])
-        quiet = True  # No client has seen an earlier catalogue.
+        announced, logged = self.catalogue, list[str]()
         while True:
-            if (current := self.catalogue) is not announced:
-                for clash in current.clashes:
-                    if clash not in announced.clashes:
-                        logger.error("%s", clash)
-                for event in () if quiet else _differences(announced, current):
-                    await self.events.publish(event)
-                announced, quiet = current, False
+            current = self.catalogue
+            for clash in current.clashes:
+                if clash not in logged:
+                    logger.error("%s", clash)
+            for event in _differences(announced, current) if current is not announced else ():
+                await self.events.publish(event)
+            announced, logged = current, current.clashes
             if change := await self._changes.get():
                 await self.events.publish(change)
+
+    async def _retire(self, pack: Pack) -> None:
+        await pack.retire()
+        del self._retiring[pack]
 
     async def _mistake_in(self, table: PackTable) -> str | None:
         try:

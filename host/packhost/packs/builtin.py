@@ -30,4 +30,4 @@ class BuiltinSource:
 
     def open(self, announce: Announce, last: Listing | None) -> AbstractAsyncContextManager[Link]:
         made_from = modification_times([inspect.getfile(self._build.func)])
-        return embed(self._build(), announce, warnings=[], made_from=made_from)
+        return embed(self._build(), announce, [], Listing(made_from=made_from))

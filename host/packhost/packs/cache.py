@@ -10,43 +10,72 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from packhost.config import PackTable
 from packhost.errors import PackhostError
 from packhost.files import write_private
 from packhost.folders import cache_folder
 from packhost.packs.link import Listing, Source, modification_times
 
+_FAULTS = (OSError, ValueError, TypeError, PackhostError)
+
 
 class CachedListing:
-    def __init__(self, source: Source) -> None:
+    """One pack's slot. It holds the latest listing, and one for each kind of client that the server has met."""
+
+    def __init__(self, table: PackTable, source: Source) -> None:
         self._source = source
+        # An installed pack may describe the working folder.
+        self._slot = _digest([table.file, table.namespace, source.in_process and Path.cwd()])
 
-    def load(self) -> Listing | None:
+    def load(self, made_for: str | None = None) -> Listing | None:
         """None when it is missing, damaged or outdated."""
-        try:
-            listing = Listing(**json.loads(self._file(".json").read_bytes()))
-            return listing if modification_times(listing.made_from) == listing.made_from else None
-        except (OSError, ValueError, TypeError, PackhostError):
-            return None
+        with suppress(*_FAULTS):
+            identity, listing = self._read(made_for)
+            if identity == self._identity() and modification_times(listing.made_from) == listing.made_from:
+                return listing
+        return None
 
-    def save(self, listing: Listing) -> None:
-        with suppress(OSError, PackhostError):
-            write_private(self._file(".json"), json.dumps(vars(listing)).encode())
-            self._file(".letdown").unlink()
+    def save(self, listing: Listing) -> Listing | None:
+        """Return the listing that this one replaces, however outdated."""
+        replaced = None
+        with suppress(*_FAULTS):
+            _, replaced = self._read(listing.made_for if not self._source.in_process else None)
+        with suppress(*_FAULTS):
+            content = json.dumps([self._identity(), vars(listing)]).encode()
+            for made_for in (None,) if self._source.in_process else (None, listing.made_for):
+                write_private(self._file(made_for), content)
+            self._file(None).with_suffix(".letdown").unlink()
+        return replaced
 
     def note_letdown(self) -> None:
         """Remember that the pack failed or was too slow, so that no later list waits for it."""
-        with suppress(OSError, PackhostError):
-            write_private(self._file(".letdown"), b"")
+        with suppress(*_FAULTS):
+            write_private(self._file(None).with_suffix(".letdown"), self._identity().encode())
 
     def has_let_down(self) -> bool:
-        with suppress(OSError, PackhostError):
-            return self._file(".letdown").exists()
+        with suppress(*_FAULTS):
+            return self._file(None).with_suffix(".letdown").read_text() == self._identity()
         return False
 
-    def _file(self, suffix: str) -> Path:
+    def _read(self, made_for: str | None) -> tuple[str, Listing]:
+        identity, fields = json.loads(self._file(made_for).read_bytes())
+        return identity, Listing(**fields)
+
+    def _file(self, made_for: str | None) -> Path:
+        variant = "" if made_for is None else f"-{_digest(made_for)[:8]}"
+        return listings_folder() / f"{self._slot}{variant}.json"
+
+    def _identity(self) -> str:
         # Hashed, because settings hold secrets.
-        key = json.dumps([_versions(), self._source.identity()], sort_keys=True, default=str)
-        return cache_folder() / "listings" / f"{hashlib.sha256(key.encode()).hexdigest()}{suffix}"
+        return _digest([_versions(), self._source.identity()])
+
+
+def listings_folder() -> Path:
+    return cache_folder() / "listings"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
 @cache

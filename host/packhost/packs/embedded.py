@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping, Set
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, cast
 
@@ -38,14 +38,14 @@ _request_ids = count(1)
 
 @asynccontextmanager
 async def embed(
-    server: MCPServer[Any], announce: Announce, *, warnings: list[str], made_from: dict[str, int]
+    server: MCPServer[Any], announce: Announce, warnings: list[str], origin: Listing
 ) -> AsyncIterator["EmbeddedLink"]:
     correct_tools(server)
     server.middleware[:] = [layer for layer in server.middleware if not isinstance(layer, OpenTelemetryMiddleware)]
     unsubscribe = server._subscriptions.subscribe(announce)
     try:
         async with server._lowlevel_server.lifespan(server._lowlevel_server) as state:
-            yield EmbeddedLink(server, state, announce, logs.speaker.get(), warnings, made_from)
+            yield EmbeddedLink(server, state, announce, logs.speaker.get(), warnings, origin)
     finally:
         unsubscribe()
 
@@ -57,18 +57,19 @@ class EmbeddedLink:
     announce: Announce
     namespace: str
     warnings: list[str]
-    made_from: dict[str, int]
+    origin: Listing
+    """The part of its listing that the server cannot tell."""
 
     async def describe(self) -> Listing:
         templates = await self._list("resources/templates/list", "resourceTemplates")
-        return Listing(
+        return replace(
+            self.origin,
             instructions=self.server.instructions,
             tools=await self._list("tools/list", "tools"),
             prompts=await self._list("prompts/list", "prompts"),
             templates=templates,
             # What a template stands for comes and goes.
             resources=None if templates else await self._list("resources/list", "resources"),
-            made_from=self.made_from,
         )
 
     async def request(self, method: str, params: Json, caller: Caller) -> Json:

@@ -1,8 +1,10 @@
 """A pack that a Python package provides through an entry point."""
 
+import logging
 import sys
-from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+import threading
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -45,18 +47,29 @@ class InstalledSource:
         return []
 
     def check(self) -> None:
-        self._settings(self._plugins.load(self._table.use))
+        self._settings(self._load())
 
     @asynccontextmanager
     async def open(self, announce: Announce, last: Listing | None) -> AsyncIterator[Link]:
         # In a thread, since an import can take any time at all.
         server, warnings = await run_in_thread(self._build)
-        async with embed(server, announce, warnings=warnings, made_from=self._source_files()) as link:
+        version = distribution_of(self._plugins.find(self._table.use))
+        async with embed(server, announce, warnings, Listing(version=version, made_from=self._source_files())) as link:
             yield link
 
     def _build(self) -> tuple[MCPServer[Any], list[str]]:
+        with _sdk_warnings() as clashes:
+            server, warnings = self._call_hooks(self._load())
+        return server, [*clashes, *warnings]
+
+    def _load(self) -> Plugin:
         table = self._table
-        plugin = self._plugins.load(table.use)
+        if table.use == table.namespace and not self._plugins.provides(table.use):
+            table.refuse_misspelt_source()
+        return self._plugins.load(table.use)
+
+    def _call_hooks(self, plugin: Plugin) -> tuple[MCPServer[Any], list[str]]:
+        table = self._table
         mount = Mount(table.namespace, table.file, data_folder(), state_folder(), cache_folder(), self._host_paths)
         arguments = {"settings": self._settings(plugin), "mount": mount}
         server = plugin.call("packhost_server", **arguments)
@@ -77,3 +90,21 @@ class InstalledSource:
         modules = (module for name, module in sys.modules.copy().items() if name.partition(".")[0] == package)
         times = modification_times(file for module in modules if (file := getattr(module, "__file__", None)))
         return {file: _times_at_import.setdefault(file, time) for file, time in times.items()}
+
+
+@contextmanager
+def _sdk_warnings() -> Iterator[list[str]]:
+    """What `MCPServer` says of names defined twice in this thread. It keeps the first and only logs the rest."""
+    found: list[str] = []
+    thread, handler = threading.get_ident(), logging.Handler()
+
+    def emit(record: logging.LogRecord) -> None:
+        if record.thread == thread and "already exists" in (message := record.getMessage()):
+            found.append(f"{message}. The pack defines it twice, so one of the two is lost.")
+
+    handler.emit = emit  # type: ignore[method-assign]
+    logging.getLogger("mcp.server.mcpserver").addHandler(handler)
+    try:
+        yield found
+    finally:
+        logging.getLogger("mcp.server.mcpserver").removeHandler(handler)

@@ -32,6 +32,7 @@ Announce = Callable[[ServerEvent | Lost], None]
 class Listing:
     """All that a pack publishes, under its own names."""
 
+    version: str = ""
     instructions: str | None = None
     tools: list[Json] = field(default_factory=list)
     prompts: list[Json] = field(default_factory=list)
@@ -40,6 +41,8 @@ class Listing:
     """None when they come and go, so that the pack must be asked each time."""
     made_from: dict[str, int] = field(default_factory=dict)
     """Files, with their modification times. A change to one outdates this listing."""
+    made_for: str = ""
+    """The capabilities of the client that a mounted server was introduced to."""
     handshake_only: bool = False
     """Whether the server is known to predate 2026-07-28, so that probing for that version is time lost."""
 

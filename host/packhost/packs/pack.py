@@ -2,18 +2,20 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
+from mcp.shared.exceptions import MCPError
 from mcp.shared.subscriptions import ResourceUpdated, ServerEvent
 
 from packhost import logs
 from packhost.calls import Caller, Json
 from packhost.config import PackTable
-from packhost.errors import PackhostError, explain
+from packhost.errors import PackhostError, Unavailable, explain
 from packhost.packs.cache import CachedListing
 from packhost.packs.link import Link, Lost, NotSent, Source
 from packhost.packs.run import Run
@@ -22,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 LIST_PATIENCE = 4.5
 """Seconds for which lists wait on a pack's first start. Some clients give up on a list after 5."""
+WATCH_PATIENCE = 10.0
 BACK_OFF = (0, 0.5, 1, 2, 4, 8, 15, 30)
 """Seconds before a restart, after each failure in a row."""
 LONGEST_RESTART_WAIT = 2.0
@@ -35,7 +38,7 @@ class Pack:
         self.problem: str | None = None
         """Why the last start failed, or the last run ended."""
         self._on_change = on_change
-        self._cache = CachedListing(source)
+        self._cache = CachedListing(table, source)
         self.listing = self._cache.load()
         self._lists_due: float | None = None
         self._relisting: asyncio.Task[None] | None = None
@@ -57,6 +60,19 @@ class Pack:
             return "running" if self._run.link else "starting"
         return "failed" if self.problem else "idle"
 
+    def unavailable(self) -> Unavailable:
+        wait = self._restart_at - time.monotonic()
+        when = f"\nIt can be started again in {wait:.0f} s." if wait > LONGEST_RESTART_WAIT else ""
+        return Unavailable(f'The pack "{self.namespace}" is not available. {self.problem or "It stopped."}{when}')
+
+    def suit(self, profile: str) -> None:
+        """Prefer the listing that the server gave to a client like the present one."""
+        if self._run or self.source.in_process or not self.listing or self.listing.made_for == profile:
+            return
+        if listing := self._cache.load(profile):
+            self.listing = listing
+            self._on_change(self, None)
+
     def begin_start(self) -> None:
         """Does nothing if it is up, starting, or in a long back-off."""
         if (not self._run or self._run.over) and self._restart_at <= time.monotonic() + LONGEST_RESTART_WAIT:
@@ -68,16 +84,17 @@ class Pack:
         if self._run:
             await self._run.settled.wait()
 
-    async def start_for_listing(self) -> None:
+    async def start_for_listing(self, longest: float = math.inf) -> None:
         """Start the pack, and wait a little for it unless that has been in vain before."""
         if self._lists_due is None:
             self._lists_due = 0 if self._cache.has_let_down() else time.monotonic() + LIST_PATIENCE
         self.begin_start()
-        if self.problem is None and (patience := self._lists_due - time.monotonic()) > 0:
+        if self.problem is None and (patience := min(longest, self._lists_due - time.monotonic())) > 0:
             try:
                 await asyncio.wait_for(self.start(), patience)
             except TimeoutError:
-                self._cache.note_letdown()
+                if patience < longest:
+                    self._cache.note_letdown()
 
     def list_again(self) -> asyncio.Task[None]:
         self._outdated = True
@@ -125,7 +142,7 @@ class Pack:
         link = await self._started_link()
         self._watched[uri] += 1
         try:
-            await link.watch(set(self._watched))
+            await self._watch_on(link)
         except BaseException:
             self._watched -= Counter([uri])
             raise
@@ -134,14 +151,18 @@ class Pack:
         self._watched -= Counter([uri])
         self._restart_idle_timer()
         if self.link:
-            await self.link.watch(set(self._watched))
+            await self._watch_on(self.link)
+
+    async def _watch_on(self, link: Link) -> None:
+        try:
+            await asyncio.wait_for(link.watch(set(self._watched)), min(self.table.timeout, WATCH_PATIENCE))
+        except TimeoutError:
+            raise PackhostError(f'The pack "{self.namespace}" did not answer the subscription in time.') from None
 
     async def _started_link(self) -> Link:
         await self.start()
         if self.link is None:
-            wait = self._restart_at - time.monotonic()
-            when = f"\nIt can be started again in {wait:.0f} s." if wait > LONGEST_RESTART_WAIT else ""
-            raise PackhostError(f'The pack "{self.namespace}" is not available. {self.problem or "It stopped."}{when}')
+            raise self.unavailable()
         return self.link
 
     async def _wait_for_turn(self, previous: Run | None) -> None:
@@ -158,7 +179,8 @@ class Pack:
                 if self._outdated:
                     await self._list(link)
             if self._watched:
-                await link.watch(set(self._watched))
+                with suppress(MCPError, PackhostError):  # The resource may have gone with the last run.
+                    await self._watch_on(link)
             for warning in link.warnings:
                 logger.warning("%s", warning)
             self.problem = None
@@ -181,7 +203,8 @@ class Pack:
         self.problem = reason
         self._restart_at = time.monotonic() + BACK_OFF[min(self._failures, len(BACK_OFF) - 1)]
         self._failures += 1
-        if self.listing is None:
+        # An installed pack that fails does so quickly, and may well have been mended by the next start.
+        if self.listing is None and not self.source.in_process:
             self._cache.note_letdown()
 
     async def _list(self, link: Link) -> None:

@@ -1,10 +1,17 @@
 """Rewrites JSON Schemas into forms that every client accepts."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from jsonschema import Draft7Validator
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
 from packhost.calls import Json
 
+_PYTHON_ONLY_PATTERN = re.compile(r"\(\?[P#>(aiLmsux]|(?<!\\)\\[AZz]")
 _HOLDS_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
 _COMBINATORS = ("anyOf", "oneOf", "allOf")
 _HOLDS_SCHEMAS = ("items", "prefixItems", "additionalProperties", "not", "if", "then", "else", *_COMBINATORS)
@@ -40,8 +47,29 @@ def make_portable(schema: Json) -> Json:
     return _mend_members(root)
 
 
-def make_output_portable(schema: Json) -> Json:
-    return _mend_members(schema) if schema.get("type") == "object" else schema
+def make_output_portable(schema: Json) -> Json | None:
+    """None if a client could not compile it. TypeScript clients compile them all as they list, and fail as one."""
+    if not Draft7Validator(Draft7Validator.META_SCHEMA).is_valid(schema) or not _compiles(schema, schema):
+        return None
+    is_object = schema.get("type", "object" if "properties" in schema else None) == "object"
+    return _mend_members(schema | {"type": "object"}) if is_object else schema
+
+
+def _compiles(node: Json, root: Json) -> bool:
+    patterns = [node.get("pattern", ""), *node.get("patternProperties", ())]
+    if any(_PYTHON_ONLY_PATTERN.search(pattern) for pattern in patterns) or not _resolves(node.get("$ref", "#"), root):
+        return False
+    children: list[Json] = []
+    _map_subschemas(node, lambda child: children.append(child) or child)  # type: ignore[func-returns-value]
+    return all(_compiles(child, root) for child in children)
+
+
+def _resolves(reference: str, root: Json) -> bool:
+    try:
+        Registry().resolver_with_root(DRAFT202012.create_resource(root)).lookup(reference)
+    except Unresolvable:
+        return False
+    return True
 
 
 def _mend_members(root: Json) -> Json:
@@ -63,7 +91,8 @@ def _as_object(schema: object) -> Json:
 def _lower_combinators(root: Json) -> Json:
     """Claude's API refuses a combinator at the root, so it moves under a condition that always holds.
 
-    The branches' properties are repeated at the root, where a model looks for them.
+    The branches' properties are repeated at the root, where a model looks for them. That narrows the schema in one
+    way: a property must be what some branch says it is, even where another branch does not mention it.
     """
     combinators = {key: root[key] for key in _COMBINATORS if key in root}
     if not combinators:

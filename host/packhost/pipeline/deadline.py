@@ -3,10 +3,40 @@
 import asyncio
 import time
 from dataclasses import replace
+from functools import partial
+from weakref import WeakValueDictionary
 
 from packhost.calls import Call, Caller, Json, Proceed, Stage
 from packhost.errors import PackhostError
 from packhost.hooks import hookimpl
+
+
+class _Clock:
+    """Stands still while a question is open."""
+
+    def __init__(self) -> None:
+        self._reading, self._as_of = 0.0, time.monotonic()
+        self._open_questions = 0
+
+    def read(self) -> float:
+        now = time.monotonic()
+        if not self._open_questions:
+            self._reading += now - self._as_of
+        self._as_of = now
+        return self._reading
+
+    async def ask(self, caller: Caller, method: str, params: Json | None) -> Json:
+        self.read()
+        self._open_questions += 1
+        try:
+            return await caller.ask(method, params)
+        finally:
+            self.read()
+            self._open_questions -= 1
+
+
+# One for all of a caller's calls to a pack, since an old server does not say which of them its question is for.
+_clocks = WeakValueDictionary[tuple[str, str], _Clock]()
 
 
 @hookimpl
@@ -15,13 +45,15 @@ def packhost_stage() -> Stage:
 
 
 async def enforce_deadline(call: Call, proceed: Proceed) -> Json:
-    clock = _Clock(call.caller, call.timeout)
-    if call.caller.can_be_asked:
-        call = replace(call, caller=replace(call.caller, ask=clock.ask))
+    now = time.monotonic
+    if (caller := call.caller).can_be_asked:
+        clock = _clocks.setdefault((caller.id, call.namespace), _Clock())
+        now, call = clock.read, replace(call, caller=replace(caller, ask=partial(clock.ask, caller)))
+    deadline = now() + call.timeout
     # In a task of its own, so that a pack which ignores cancellation is left behind and not waited for.
     work = asyncio.ensure_future(proceed(call))
     try:
-        while not work.done() and (left := clock.left()) > 0:
+        while not work.done() and (left := deadline - now()) > 0:
             await asyncio.wait([work], timeout=max(left, 0.01))
     finally:
         unfinished = work.cancel()
@@ -31,28 +63,3 @@ async def enforce_deadline(call: Call, proceed: Proceed) -> Json:
             f"so check before you retry. To allow longer, raise timeout under [packs.{call.namespace}]."
         )
     return work.result()
-
-
-class _Clock:
-    """Counts down, except while the caller has a question to answer."""
-
-    def __init__(self, caller: Caller, seconds: float) -> None:
-        self._caller = caller
-        self._left, self._as_of = seconds, time.monotonic()
-        self._open_questions = 0
-
-    def left(self) -> float:
-        now = time.monotonic()
-        if not self._open_questions:
-            self._left -= now - self._as_of
-        self._as_of = now
-        return self._left
-
-    async def ask(self, method: str, params: Json | None) -> Json:
-        self.left()
-        self._open_questions += 1
-        try:
-            return await self._caller.ask(method, params)
-        finally:
-            self.left()
-            self._open_questions -= 1

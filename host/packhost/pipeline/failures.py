@@ -19,7 +19,10 @@ def packhost_stage() -> Stage:
 
 async def report_failures(call: Call, proceed: Proceed) -> Json:
     try:
-        return await proceed(call)
+        result: object = await proceed(call)
+        if not isinstance(result, dict):
+            raise TypeError(f"a stage in [host] hooks returned {result!r} and not a result")
+        return result
     except MCPError:
         raise
     except Exception as error:

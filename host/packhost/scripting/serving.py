@@ -20,11 +20,12 @@ from packhost.serve.stdio import ClientStream
 def serve_script(file: Path, stdio: Stdio) -> int:
     sdk1.install()
     server = load_server(file)
+    handshake_only = isinstance(server, sdk1.FastMCP)
     if isinstance(server, MCPServer):
         correct_tools(server)
-        return run_to_exit(_serve(server._lowlevel_server, stdio, handshake_only=isinstance(server, sdk1.FastMCP)))
+        server = server._lowlevel_server
     if isinstance(server, Server):
-        return run_to_exit(_serve(server, stdio, handshake_only=False))
+        return run_to_exit(_serve(server, stdio, handshake_only=handshake_only), adopt_children=False)
     # FastMCP knows how to run its own.
     os.dup2(stdio.input, 0)
     os.dup2(stdio.output, 1)

@@ -22,7 +22,7 @@ _AnyResult = RootModel[Json]
 @dataclass
 class Client:
     id: str = field(default_factory=lambda: secrets.token_hex(8))
-    capabilities: ClientCapabilities | None = None
+    introduction: object = None
     # Only the handshake era keeps these on the connection.
     log_level: str | None = None
     subscriptions: dict[str, tuple[str, str]] = field(default_factory=dict)

@@ -11,6 +11,7 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp.server.models import InitializationOptions
 from mcp.shared.exceptions import MCPError
 from mcp.types import (
+    CLIENT_CAPABILITIES_META_KEY,
     INTERNAL_ERROR,
     INVALID_PARAMS,
     SERVER_INFO_META_KEY,
@@ -21,7 +22,7 @@ from mcp.types import (
 from mcp.types.methods import INPUT_REQUIRED_METHODS, validate_client_request
 
 from packhost.calls import Caller, Json
-from packhost.errors import NotFound, PackhostError
+from packhost.errors import NotFound, PackhostError, Unavailable
 from packhost.host import Host
 from packhost.serve.client import Client, Context, caller_of
 from packhost.serve.conversations import Conversations
@@ -73,9 +74,9 @@ class HostServer(Server[Client]):
     async def _pass_results_whole(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """The SDK would drop every field of a result that it does not know, so the host's methods go round that."""
         client, capabilities = ctx.lifespan_context, ctx.session.client_capabilities
-        if capabilities is not None and capabilities is not client.capabilities:
-            client.capabilities = capabilities
-            self._host.roster.audience.caller = caller_of(ctx, in_call=False)
+        if capabilities is not None and (introduction := _introduction(ctx)) != client.introduction:
+            client.introduction = introduction
+            self._host.roster.meet(caller_of(ctx, in_call=False))
         try:
             # The SDK refuses a client that has not introduced itself.
             if capabilities is None or ctx.method not in self._handlers or ctx.request_id is None:
@@ -83,7 +84,9 @@ class HostServer(Server[Client]):
             validate_client_request(ctx.method, ctx.protocol_version, ctx.params)
             return await self._answer(ctx)
         except PackhostError as error:
-            raise MCPError(INVALID_PARAMS if isinstance(error, NotFound) else INTERNAL_ERROR, str(error)) from None
+            raise MCPError(
+                INVALID_PARAMS if isinstance(error, NotFound | Unavailable) else INTERNAL_ERROR, str(error)
+            ) from None
 
     async def _answer(self, context: Context, _: object = None) -> Json:
         method, params, caller = context.method, dict(context.params or {}), caller_of(context, in_call=True)
@@ -111,6 +114,12 @@ class HostServer(Server[Client]):
 
     async def _list_templates(self, params: Json, caller: Caller) -> Json:
         return {"resourceTemplates": (await self._host.catalogue()).templates()}
+
+
+def _introduction(context: Context) -> object:
+    """Differs when the client's capabilities do, which from 2026-07-28 they may on any request."""
+    meta = (context.params or {}).get("_meta")
+    return meta.get(CLIENT_CAPABILITIES_META_KEY, True) if isinstance(meta, dict) else True
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ import anyio
 from mcp.shared.message import SessionMessage
 from mcp.types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
 
-from packhost.host import Host, start_all
+from packhost.host import Host
 from packhost.processes import Stdio
 from packhost.serve.pipes import open_pipes
 from packhost.serve.server import HostServer
@@ -23,7 +23,8 @@ PARTING_PATIENCE = 1.0
 
 
 async def serve_stdio(host: Host, stdio: Stdio) -> None:
-    await start_all((pack for pack in host.roster.unlisted() if pack.source.in_process), HANDSHAKE_PATIENCE)
+    installed = [pack for pack in host.roster.unlisted() if pack.source.in_process]
+    await asyncio.gather(*(pack.start_for_listing(HANDSHAKE_PATIENCE) for pack in installed))
     async with open_pipes(stdio) as streams:
         stream = ClientStream(*streams)
         server = HostServer(host)
@@ -45,10 +46,13 @@ class ClientStream(LineStream):
         self.ended = asyncio.Event()
         self._unanswered: set[object] = set()
 
-    async def on_malformed(self, problem: Malformed) -> None:
+    async def on_malformed(self, problem: Malformed) -> SessionMessage | None:
         logger.warning("Refused a message: %s", problem)
+        if problem.is_answer:
+            return SessionMessage(problem.as_reply())
         with suppress(anyio.BrokenResourceError):
             await self.send(SessionMessage(problem.as_reply()))
+        return None
 
     async def receive(self) -> SessionMessage:
         try:

@@ -28,6 +28,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _SURROGATE_ESCAPE = re.compile(rb"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>\\ud[89a-f]\w\w)")
 _ID = rb'"id"\s*:\s*(-?\d{1,18}|"[ !#-\[\]-~]*")\s*'
 _SIMPLE_MEMBER = rb'\s*"\w+"\s*:\s*"[^"\\]*"\s*'
+_FIRST_PAYLOAD_KEY = re.compile(rb'"(method|params|result|error)"\s*:')
 _LEADING_ID = re.compile(rb"\s*\{(?:%b,)*\s*%b[,}]" % (_SIMPLE_MEMBER, _ID))
 _TRAILING_ID = re.compile(rb",\s*%b(?:,%b)*\}\s*\Z" % (_ID, _SIMPLE_MEMBER))
 
@@ -46,8 +47,18 @@ class Malformed(Exception):
         if found:
             self.id = found[1][1:-1].decode() if found[1].startswith(b'"') else int(found[1])
 
-    def as_reply(self) -> JSONRPCError:
-        return JSONRPCError(jsonrpc="2.0", id=self.id, error=ErrorData(code=self.code, message=str(self)))
+    @property
+    def is_answer(self) -> bool:
+        """Whether it was meant to answer a request of ours, rather than to make one."""
+        # The payload may hold any key, so look only at what comes before it.
+        key = _FIRST_PAYLOAD_KEY.search(self.edges)
+        return (
+            self.id is not None and b'"jsonrpc"' in self.edges and key is not None and key[1] in (b"result", b"error")
+        )
+
+    def as_reply(self, data: str | None = None) -> JSONRPCError:
+        error = ErrorData(code=self.code, message=str(self), **({"data": data} if data else {}))
+        return JSONRPCError(jsonrpc="2.0", id=self.id, error=error)
 
 
 def decode(data: bytes) -> JSONRPCMessage:

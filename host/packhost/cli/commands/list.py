@@ -6,6 +6,7 @@ from packhost.cli.terminal import Terminal, run_with_host
 from packhost.host import Host, start_all
 from packhost.packs import list_all
 
+_PATIENCE = 30.0
 _RESOURCES_SHOWN = 20
 
 
@@ -14,7 +15,7 @@ def run(options: Namespace) -> int:
 
 
 async def _list(as_json: bool, host: Host, terminal: Terminal) -> int:
-    await start_all(host.roster.unlisted())
+    await start_all(host.roster.unlisted(), _PATIENCE)
     resources = await list_all(lambda params: host.list_resources(params, Caller()), "resources")
     catalogue = host.roster.catalogue
     tools, prompts = catalogue.definitions(catalogue.tools), catalogue.definitions(catalogue.prompts)

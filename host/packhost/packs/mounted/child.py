@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-import os
+import re
 import shutil
 import time
 from asyncio.subprocess import PIPE, Process
@@ -23,9 +23,10 @@ logger = logging.getLogger(__name__)
 
 EXIT_PATIENCE = 1.0
 """Seconds for a server to leave by itself once its input is closed."""
-TAIL_BYTES = 2000
+TAIL_BYTES = 4000
 LOGGED_BYTES_A_SECOND = 64 * 1024
 _POLL = 0.01
+_ANSWER_START = re.compile(rb'\{(?:\s*"(?:jsonrpc|id)"\s*:\s*[^,{]{1,30},){0,2}\s*"(?:result|error)"\s*:')
 
 
 def find_program(settings: CommandSettings, folder: Path) -> str | None:
@@ -35,18 +36,21 @@ def find_program(settings: CommandSettings, folder: Path) -> str | None:
     return shutil.which(folder / settings.command) or shutil.which(settings.cwd / settings.command)
 
 
-@asynccontextmanager
-async def spawn(settings: CommandSettings, folder: Path) -> AsyncIterator[Transport]:
+def require_program(settings: CommandSettings, folder: Path) -> str:
     if not (program := find_program(settings, folder)):
         advice = "Put its arguments in args, or give" if " " in settings.command else "Install it, or give"
         raise PackhostError(f'The program "{settings.command}" was not found. {advice} its whole path as command.')
     if not settings.cwd.is_dir():
         raise PackhostError(f"Its cwd, {settings.cwd}, is not a folder.")
+    return str(Path(program).absolute())
 
-    tree = reaper.Tree()
+
+@asynccontextmanager
+async def spawn(settings: CommandSettings, folder: Path) -> AsyncIterator[Transport]:
+    program, tree = require_program(settings, folder), reaper.Tree()
     try:
         process = await asyncio.create_subprocess_exec(
-            os.path.abspath(program),  # noqa: PTH100, ASYNC240
+            program,
             *settings.args,
             stdin=PIPE,
             stdout=PIPE,
@@ -76,7 +80,15 @@ class _Child(LineStream):
         self._stderr_task = asyncio.create_task(self._read_stderr(process.stderr))
         self._exit_task = asyncio.create_task(self._end_output_on_exit())
 
+    async def read(self) -> bytes:
+        line = await super().read()
+        # Noise with no line end, such as a progress bar, runs into the next answer.
+        if not line.startswith(b"{") and (answer := _ANSWER_START.search(line)):
+            return line[answer.start() :]
+        return line
+
     async def on_malformed(self, problem: Malformed) -> SessionMessage | None:
+        await asyncio.sleep(0)  # A flood of noise is all in the buffer, and would otherwise hold the event loop.
         return stand_in_for(problem)
 
     async def why_closed(self) -> str:
@@ -89,7 +101,9 @@ class _Child(LineStream):
                 ending = f"was killed by signal {-status}"
             case status:
                 ending = f"exited with status {status}"
-        lines = "\n".join(self._tail.decode(errors="replace").strip().splitlines()[-20:])
+        # Whole lines only: what is left of a secret that was cut in two would not be recognised and masked.
+        tail = self._tail.partition(b"\n")[2] if len(self._tail) == TAIL_BYTES else self._tail
+        lines = "\n".join(tail.decode(errors="replace").strip().splitlines()[-20:])
         return f"Its process {ending}." + (f" Its last lines on stderr:\n{lines}" if lines else "")
 
     async def stop(self, tree: reaper.Tree) -> None:
@@ -118,12 +132,14 @@ class _Child(LineStream):
         self._process._transport.close()  # type: ignore[attr-defined]
 
     async def _read_stderr(self, stderr: asyncio.StreamReader) -> None:
-        second = logged = 0
+        second, logged, partial_line = 0, 0, b""
         with suppress(OSError):
             while chunk := await stderr.read(1 << 20):
                 self._tail = (self._tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
                 if second != (now := int(time.monotonic())):
                     second, logged = now, 0
-                if (room := LOGGED_BYTES_A_SECOND - logged) > 0:
-                    logger.info("%s", chunk[:room].decode(errors="replace").rstrip())
-                logged += len(chunk)
+                lines, _, partial_line = (partial_line + chunk).rpartition(b"\n")
+                partial_line = partial_line[:LOGGED_BYTES_A_SECOND]
+                logged += len(lines)
+                if lines and logged <= LOGGED_BYTES_A_SECOND:
+                    logger.info("%s", lines.decode(errors="replace").rstrip())

@@ -21,9 +21,21 @@ from packhost.calls import Json
 from packhost.errors import PackhostError, explain
 from packhost.packs.link import NotSent
 from packhost.packs.mounted.http import HttpRefusal, SessionGone
-from packhost.packs.mounted.transport import Transport
+from packhost.packs.mounted.transport import UNREADABLE, Transport
 
 DRAIN_PATIENCE = 0.5
+
+
+class _NoSpan:
+    """In place of the dispatcher's span, which costs time even with nowhere to go. The pipeline does the tracing."""
+
+    def start_attempt(self, request_id: object) -> None:
+        return None
+
+    response = property(lambda self: None, lambda self, value: None)
+
+
+_NO_SPAN: Any = _NoSpan()
 
 
 class Failure(PackhostError):
@@ -47,6 +59,8 @@ class Connection:
         self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._transport = transport
         self._dispatcher: JSONRPCDispatcher[Any] = JSONRPCDispatcher(transport.incoming, transport.outgoing)
+        # Far from the ids of a server's own requests, so that its echo of an answer to one is never taken for ours.
+        self._dispatcher._next_id = 1_000_000
         self._pending = 0
 
     @asynccontextmanager
@@ -70,11 +84,15 @@ class Connection:
             raise Unsent(self.namespace, await asyncio.shield(self.lost))
         self._pending += 1
         try:
-            return await self._dispatcher.send_raw_request(method, params, options)
+            return await self._dispatcher.send_raw_request(method, params, {**options, "_span": _NO_SPAN})
         except PerRequestError as error:
             raise self._refused(error) from error
         except ConnectionClosedError as error:
             raise await self._broken(error) from None
+        except MCPError as error:
+            if error.data == UNREADABLE:
+                raise Failure(self.namespace, f"Its answer cannot be read. {error}") from None
+            raise
         finally:
             self._pending -= 1
 
@@ -95,6 +113,7 @@ class Connection:
 
     async def _broken(self, error: ConnectionClosedError) -> Failure:
         cause = error.__cause__
+        # A failure to resume an answer has the same cause, so anything but this wording counts as sent.
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout) and "HTTP request" in error.message:
             return Unsent(self.namespace, self._lose(f"The server cannot be reached: {explain(cause)}"))
         if cause or "stream" in error.message:  # One HTTP exchange broke, and the rest may be fine.

@@ -41,10 +41,11 @@ def usable(field: str, items: list[Json], warnings: list[str]) -> list[Json]:
 
 
 def _with_portable_schemas(tool: Json) -> Json:
-    given = tool.get("inputSchema")
+    given, output = tool.get("inputSchema"), tool.get("outputSchema")
     mended = tool | {"inputSchema": make_portable(given if isinstance(given, dict) else {})}
-    if isinstance(output := tool.get("outputSchema"), dict):
-        mended["outputSchema"] = make_output_portable(output)
+    if isinstance(output, dict):
+        portable = make_output_portable(output)
+        mended["outputSchema"] = False if portable is None else portable  # False is then found faulty.
     return mended
 
 

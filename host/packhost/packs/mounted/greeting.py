@@ -11,6 +11,7 @@ from mcp.types import (
     CLIENT_CAPABILITIES_META_KEY,
     CLIENT_INFO_META_KEY,
     PROTOCOL_VERSION_META_KEY,
+    SERVER_INFO_META_KEY,
     UNSUPPORTED_PROTOCOL_VERSION,
 )
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
@@ -31,14 +32,17 @@ class Greeting:
     version: str
     capabilities: Json
     instructions: str | None
+    server_version: str
 
     @classmethod
     def of(cls, version: str, result: Json) -> "Greeting":
         capabilities, instructions = result.get("capabilities"), result.get("instructions")
+        info = result.get("serverInfo") or (result.get("_meta") or {}).get(SERVER_INFO_META_KEY)
         return cls(
             version,
             capabilities if isinstance(capabilities, dict) else {},
             instructions if isinstance(instructions, str) else None,
+            str(info.get("version", "")) if isinstance(info, dict) else "",
         )
 
 

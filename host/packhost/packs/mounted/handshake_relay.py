@@ -51,9 +51,12 @@ class HandshakeRelay(Relay):
                     self._subscribed.remove(uri)
                     with suppress(MCPError):
                         await self._send("resources/unsubscribe", {"uri": uri}, self._audience.caller)
-                for uri in uris - self._subscribed:
-                    await self._send("resources/subscribe", {"uri": uri}, self._audience.caller)
-                    self._subscribed.add(uri)
+                new, self._subscribed = uris - self._subscribed, set(uris)
+                asks = (self._send("resources/subscribe", {"uri": uri}, self._audience.caller) for uri in new)
+                # A refusal is raised, but only once the other subscriptions are in place.
+                for refusal in await asyncio.gather(*asks, return_exceptions=True):
+                    if isinstance(refusal, BaseException):
+                        raise refusal
 
     async def _send(self, method: str, params: Json, caller: Caller) -> Json:
         return await self._connection.request(method, params, self._options)
@@ -66,17 +69,36 @@ class HandshakeRelay(Relay):
             with suppress(MCPError):
                 await self._send("logging/setLevel", {"level": caller.log_level}, caller)
         try:
+            if method == "tools/call" and self._needs_task(params["name"]):
+                return await self._call_as_task(params, caller)
             return await self._send(method, params, caller)
         except MCPError as error:
             if caller.is_modern and method == "resources/read" and error.code == RESOURCE_NOT_FOUND:
                 raise MCPError(INVALID_PARAMS, error.message, error.data) from None
             raise
 
+    def _needs_task(self, tool: str) -> bool:
+        execution = self._tools.get(tool, {}).get("execution")
+        return isinstance(execution, dict) and execution.get("taskSupport") == "required"
+
+    async def _call_as_task(self, params: Json, caller: Caller) -> Json:
+        """The server refuses a plain call to this tool, so the host makes the task and waits for its result."""
+        created = await self._send("tools/call", params | {"task": {}}, caller)
+        if "task" not in created:
+            return created
+        task = {"taskId": created["task"]["taskId"]}
+        try:
+            return await self._send("tasks/result", task, caller)
+        except asyncio.CancelledError:
+            with suppress(MCPError, PackhostError, TimeoutError):
+                await asyncio.wait_for(self._send("tasks/cancel", task, caller), 1)
+            raise
+
     async def _answer(self, method: str, params: Json | None) -> Json:
         if exchange := self._traffic.named_by_transport():
             return await _ask(exchange, method, params)
         if self._traffic.exchanges:
-            self._traffic.take_turns = True
+            self._traffic.note_question()
         elif method == "roots/list":
             return await self._ask_for_roots(params)
         exchange = self._traffic.likeliest()

@@ -104,17 +104,9 @@ class ModernRelay(Relay):
             return result
         for _ in range(MAX_ROUNDS):
             if not is_input_required(result):
-                return self._for_handshake_era(method, params, result)
+                return result
             result = await self._send(method, params | await _gather_input(result, caller), caller)
         raise PackhostError(f'The pack "{self._connection.namespace}" asked for input more than {MAX_ROUNDS} times.')
-
-    def _for_handshake_era(self, method: str, params: Json, result: Json) -> Json:
-        """Structured content that is not an object goes under `result`, as its published schema says."""
-        if method != "tools/call" or "structuredContent" not in result:
-            return result
-        value, schema = result["structuredContent"], self._tools.get(params["name"], {}).get("outputSchema")
-        is_object = isinstance(value, dict) and (schema is None or schema.get("type") == "object")
-        return result if is_object else result | {"structuredContent": {"result": value}}
 
 
 async def _gather_input(result: Json, caller: Caller) -> Json:

@@ -1,5 +1,6 @@
 """What a link to a mounted server does in either protocol era. Messages pass whole."""
 
+import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Set
@@ -20,13 +21,14 @@ from packhost.calls import Caller, Json
 from packhost.errors import PackhostError
 from packhost.packs.link import Announce, Listing, list_all
 from packhost.packs.mounted.audience import Audience
-from packhost.packs.mounted.connection import Connection
+from packhost.packs.mounted.connection import Connection, Failure
 from packhost.packs.mounted.definitions import LISTS, usable
 from packhost.packs.mounted.greeting import Greeting
 from packhost.packs.mounted.traffic import Exchange, Outbox, Traffic
 
 logger = logging.getLogger(__name__)
 
+SIDE_LIST_PATIENCE = 2.0
 _ENVELOPE = {PROTOCOL_VERSION_META_KEY, CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY, LOG_LEVEL_META_KEY}
 
 
@@ -38,7 +40,8 @@ class Setting:
     greeting: Greeting
     audience: Audience
     announce: Announce
-    blank_listing: Listing
+    last: Listing
+    """What it listed before, with all that is known of this start."""
 
 
 class Relay(ABC):
@@ -46,7 +49,7 @@ class Relay(ABC):
         self.warnings: list[str] = []
         self._connection, self._greeting = setting.connection, setting.greeting
         self._audience, self._announce = setting.audience, setting.announce
-        self._blank_listing = setting.blank_listing
+        self._last = setting.last
         self._traffic = Traffic()
         self._audience_outbox = Outbox()
         self._tools: dict[str, Json] = {}
@@ -68,33 +71,58 @@ class Relay(ABC):
         """A caller's request from start to end, with the result in the caller's era."""
 
     async def describe(self) -> Listing:
-        lists: Json = {}
+        """Only the tools must answer. A call waits for this, so the other lists get little time."""
         warnings: list[str] = []
-        for field, (capability, method, key) in LISTS.items():
-            items = []
-            if self._greeting.capabilities.get(capability) is not None:
-                try:
-                    items = await list_all(partial(self._list_page, method), key)
-                except MCPError as error:
-                    if field == "tools" and error.code != METHOD_NOT_FOUND:
-                        raise PackhostError(f"It could not list its tools: {error}") from None
-                    if error.code != METHOD_NOT_FOUND:
-                        warnings.append(f"It could not list its {field}: {error}")
-            lists[field] = usable(field, items, warnings)
-        self.warnings, self._tools = warnings, {tool["name"]: tool for tool in lists["tools"]}
-        return replace(self._blank_listing, instructions=self._greeting.instructions, **lists)
+        fields = [field for field in LISTS if getattr(self._last, field) is not None]
+        found = await asyncio.gather(*(self._list(field, warnings) for field in fields), return_exceptions=True)
+        if failure := next((each for each in found if isinstance(each, BaseException)), None):
+            raise failure
+        lists: Json = dict(zip(fields, found, strict=True))
+        self._last = replace(self._last, instructions=self._greeting.instructions, **lists)
+        self.warnings, self._tools = warnings, {tool["name"]: tool for tool in self._last.tools}
+        return self._last
+
+    async def _list(self, field: str, warnings: list[str]) -> list[Json] | None:
+        capability, method, key = LISTS[field]
+        if self._greeting.capabilities.get(capability) is None:
+            return []
+        try:
+            async with asyncio.timeout(None if field == "tools" else SIDE_LIST_PATIENCE):
+                return usable(field, await list_all(partial(self._list_page, method), key), warnings)
+        except (MCPError, PackhostError, TimeoutError) as error:
+            if isinstance(error, MCPError) and error.code == METHOD_NOT_FOUND:
+                return []
+            if field == "tools":
+                if isinstance(error, MCPError):
+                    raise PackhostError(f"It could not list its tools: {error}") from None
+                raise
+            if field == "resources" and not isinstance(error, MCPError | Failure):
+                return None  # Too many or too slow to hold, so clients page through them at the server.
+            warnings.append(f"It could not list its {field}: {str(error) or 'that took too long'}")
+            return getattr(self._last, field)  # type: ignore[no-any-return]
 
     async def request(self, method: str, params: Json, caller: Caller) -> Json:
         meta = {key: value for key, value in (params.get("_meta") or {}).items() if key not in _ENVELOPE}
-        exchange = Exchange(caller, meta.get("progressToken"))
+        exchange = Exchange(caller, params.get("name"), meta.get("progressToken"))
         if exchange.progress_token is not None:
             meta["progressToken"] = exchange.token
         await self._traffic.enter(exchange)
         try:
-            return await self._exchange(method, params | {"_meta": meta}, caller)
+            result = await self._exchange(method, params | {"_meta": meta}, caller)
         finally:
             self._traffic.leave(exchange)
             await exchange.outbox.flush()
+        if method == "resources/list":
+            result["resources"] = usable("resources", result.get("resources") or [], [])
+        return result if caller.is_modern else self._for_handshake_era(method, params, result)
+
+    def _for_handshake_era(self, method: str, params: Json, result: Json) -> Json:
+        """Structured content that is not an object goes under `result`, as its published schema says."""
+        if method != "tools/call" or "structuredContent" not in result:
+            return result
+        value, schema = result["structuredContent"], self._tools.get(params["name"], {}).get("outputSchema")
+        is_object = isinstance(value, dict) and (schema is None or schema.get("type") == "object")
+        return result if is_object else result | {"structuredContent": {"result": value}}
 
     async def _list_page(self, method: str, params: Json) -> Json:
         return await self._send(method, params, self._audience.caller)

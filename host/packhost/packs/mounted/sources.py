@@ -7,6 +7,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -17,7 +18,7 @@ from packhost.config import PackTable
 from packhost.errors import ConfigError, PackhostError, explain
 from packhost.packs.link import Announce, Link, Listing, Lost, modification_times
 from packhost.packs.mounted.audience import Audience
-from packhost.packs.mounted.child import find_program, spawn
+from packhost.packs.mounted.child import find_program, require_program, spawn
 from packhost.packs.mounted.connection import Connection, Failure
 from packhost.packs.mounted.greeting import Greeting, greet
 from packhost.packs.mounted.handshake_relay import HandshakeRelay
@@ -57,13 +58,19 @@ class _ServerSource(ABC, Generic[Settings]):
     async def open(self, announce: Announce, last: Listing | None) -> AsyncIterator[Link]:
         era, known_old = self.settings.era, bool(last and last.handshake_only)
         modern_first = era == "modern" or (era == "client" and self._audience.caller.is_modern and not known_old)
-        made_from = modification_times(self.code_files())
+        made_from, profile = modification_times(self.code_files()), self._audience.profile
         async with AsyncExitStack() as stack:
             try:
                 connection, greeting = await self._connect(stack, modern_first)
                 modern = greeting.version in MODERN_PROTOCOL_VERSIONS
-                blank = Listing(made_from=made_from, handshake_only=not modern and (modern_first or known_old))
-                setting = Setting(connection, greeting, self._audience, announce, blank)
+                known = replace(
+                    last or Listing(),
+                    version=greeting.server_version,
+                    made_from=made_from,
+                    made_for=profile,
+                    handshake_only=not modern and (modern_first or known_old),
+                )
+                setting = Setting(connection, greeting, self._audience, announce, known)
                 relay = ModernRelay(setting) if modern else HandshakeRelay(setting)
                 stack.callback(relay.close)
                 connection.on_lost = lambda reason: announce(Lost(reason))
@@ -99,6 +106,9 @@ class CommandSource(_ServerSource[CommandSettings]):
     @property
     def label(self) -> str:
         return str(self._table.own_keys["command"])
+
+    def check(self) -> None:
+        require_program(self.settings, self._table.folder)
 
     def code_files(self) -> list[Path]:
         """The program, and any script among its arguments."""

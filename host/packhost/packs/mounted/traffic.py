@@ -46,8 +46,8 @@ class Outbox:
 class Exchange:
     """One request in flight."""
 
-    def __init__(self, caller: Caller, progress_token: object) -> None:
-        self.caller = caller
+    def __init__(self, caller: Caller, name: str | None, progress_token: object) -> None:
+        self.caller, self.name = caller, name
         self.progress_token = progress_token
         """The caller's own. Another caller may have chosen the same, so the server gets `token`."""
         self.token = next(_tokens)
@@ -59,13 +59,15 @@ class Exchange:
 class Traffic:
     def __init__(self) -> None:
         self.exchanges: dict[object, Exchange] = {}
-        self.take_turns = False
+        self._askers: set[str | None] = set()
+        """Tools and prompts that have been seen to ask."""
+        self._take_turns = False
         """Set once the server has asked a question that did not say whose it was. Callers then never overlap."""
         self._changed = asyncio.Event()
         self._queue = asyncio.Lock()
 
     async def enter(self, exchange: Exchange) -> None:
-        if self.take_turns:
+        if self._take_turns:
             async with self._queue:
                 while any(other.caller.id != exchange.caller.id for other in self.exchanges.values()):
                     await self.change()
@@ -83,6 +85,11 @@ class Traffic:
         self._changed.clear()
         await self._changed.wait()
 
+    def note_question(self) -> None:
+        self._take_turns = True
+        if len(names := {exchange.name for exchange in self.exchanges.values()}) == 1:
+            self._askers |= names
+
     def named_by_transport(self) -> Exchange | None:
         exchange = _own_exchange.get()
         return exchange if exchange and exchange.token in self.exchanges else None
@@ -93,5 +100,6 @@ class Traffic:
         if len({exchange.caller.id for exchange in exchanges}) > 1:
             raise PackhostError("Several clients are calling at once, so it is not known whom to ask. Call again.")
         candidates = [exchange for exchange in exchanges if not exchange.open_questions] or exchanges
+        candidates = [exchange for exchange in candidates if exchange.name in self._askers] or candidates
         # A question tends to come soon after its call, and calls that came together ask in order.
         return next((each for each in candidates if candidates[-1].began - each.began < _SAME_MOMENT), None)

@@ -11,6 +11,9 @@ from packhost.wire import Malformed
 
 logger = logging.getLogger(__name__)
 
+UNREADABLE = "packhost/unreadable"
+"""The data of the error that stands in for an answer."""
+
 
 @dataclass(frozen=True)
 class Transport:
@@ -23,9 +26,7 @@ class Transport:
 
 def stand_in_for(problem: Malformed) -> SessionMessage | None:
     """Fail the call that an unreadable message answers. Anything else that is unreadable is noise, and is skipped."""
-    if problem.id is not None and b'"jsonrpc"' in problem.edges and b'"method"' not in problem.edges:
-        reply = problem.as_reply()
-        reply.error.message = f"The server's answer cannot be read. {problem}"
-        return SessionMessage(reply)
+    if problem.is_answer:
+        return SessionMessage(problem.as_reply(UNREADABLE))
     logger.info("Skipped output that is not a message: %s", problem.edges[:200].decode(errors="replace").rstrip())
     return None
