@@ -10,6 +10,7 @@ from packhost.files.atomic import write_atomically, write_private
 from packhost.files.edits import Edit, apply_edits, match_line_ends
 from packhost.files.roots import Roots, is_too_broad
 from packhost.files.text import Encoding, Text, decode, detect_encoding, missing, open_file, read_text
+from packhost.files.trees import is_link
 
 if TYPE_CHECKING:
     from packhost.files.change import Change
@@ -27,6 +28,7 @@ __all__ = [
     "apply_edits",
     "decode",
     "detect_encoding",
+    "is_link",
     "is_too_broad",
     "match_line_ends",
     "missing",

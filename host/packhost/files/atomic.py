@@ -3,11 +3,12 @@
 import errno
 import os
 import shutil
-import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from packhost.files.trees import is_link
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, links: Iterable[Path] = ()) -> None:
@@ -78,7 +79,7 @@ def remove(path: Path) -> None:
 
 
 def _is_folder(path: Path) -> bool:
-    return stat.S_ISDIR(path.lstat().st_mode)
+    return path.is_dir() and not is_link(path.lstat())
 
 
 def _copy_metadata(original: Path, draft: Path) -> None:

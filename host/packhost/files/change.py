@@ -22,6 +22,11 @@ class Change:
         self._roots, self._journal, self._entry, self._rollback = roots, store, entry, rollback
         self._permanent = permanent
 
+    @property
+    def is_empty(self) -> bool:
+        """With no step taken, nothing is stored under the id."""
+        return self._entry.number is None
+
     def write(self, path: str | Path, data: bytes) -> None:
         """Create or replace a file. Through a symlink, that is the file it leads to."""
         path = self._roots.resolve(path, write=True)
@@ -79,6 +84,7 @@ class Change:
         self._move(path, kept)
 
     def _restore(self, kept: Path, path: Path) -> None:
+        """For `History` alone: bring something back from the trash."""
         path = self._vacant(path, kept)
         self._record(Step("created", path, digest=trees.fingerprint(kept)))
         self._move(kept, path)
@@ -125,10 +131,9 @@ class Change:
         return False
 
     def _other_names(self, path: Path, status: os.stat_result) -> list[Path]:
-        """A file's hard links, looked for from its own folder outwards. All must be writable, since all will change."""
+        """A file's hard links, looked for beside it first. All must be writable, since all will change."""
         found: set[Path] = set()
-        nearby = [folder for folder in path.parents if self._roots.contains(folder)]
-        for top in dict.fromkeys([*nearby, self._journal.trash, *self._roots.folders]):
+        for top in dict.fromkeys([path.parent, self._journal.trash, *self._roots.folders]):
             with suppress(OSError):
                 found.update(name for name, other in trees.walk(top) if os.path.samestat(status, other))
             if len(found) >= status.st_nlink:

@@ -26,7 +26,7 @@ _PRIVATE_KEY = re.compile(rb"\s*-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
 class Guard:
     def __init__(self, mount: Mount, roots: Sequence[Path], open_files: Sequence[str]) -> None:
         self._mount, self._roots = mount, tuple(roots)
-        self._private = (fold(mount.state_folder.resolve()), fold(mount.cache_folder.resolve()))
+        self._private = (fold(os.path.realpath(mount.state_folder)), fold(os.path.realpath(mount.cache_folder)))
         self._closed = compile_patterns(names.CREDENTIALS)
         self._opened = compile_patterns([*names.HARMLESS, *open_files])
         by_name = {GIT: names.GIT_FILES, HOST: names.HOST_FILES, CLIENT: names.CLIENT_FILES}
@@ -34,10 +34,10 @@ class Guard:
         self._git = GitPlaces()
 
     def is_closed(self, path: str | Path) -> bool:
-        folded = fold(path)
+        folded = fold(str(path))
         if folded.startswith(self._private):
             return True
-        return bool(self._closed.search(folded) or _is_private_key(path)) and not self._opened.search(folded)
+        return bool(self._closed.search(folded) or _is_private_key(str(path))) and not self._opened.search(folded)
 
     def protector(self, top: Path) -> Callable[[Path], str | None]:
         """A quick function that names what protects `top`, or a path under it, as things stand now."""
@@ -45,7 +45,7 @@ class Guard:
         places = {GIT: tuple(map(fold, self._git.around(top))), HOST: host, CLIENT: linked}
 
         def protection(path: Path) -> str | None:
-            folded = fold(path)
+            folded = fold(str(path))
             for kind, pattern in self._protected.items():
                 if pattern.search(folded) or folded.startswith(places[kind]):
                     return kind
@@ -61,7 +61,7 @@ def _real_places(
     """The host's paths and clients' configs, and where they lead. That is slow to learn, so it is kept for a second."""
 
     def places(paths: Sequence[Path]) -> tuple[str, ...]:
-        return tuple({fold(form) for path in paths for form in (path, os.path.realpath(path))})
+        return tuple({fold(form) for path in paths for form in (str(path), os.path.realpath(path))})
 
     def everywhere(files: list[str]) -> list[Path]:
         return [folder / file for folder in (Path.home(), *roots) for file in files]
@@ -69,9 +69,8 @@ def _real_places(
     return places([*host_paths, *everywhere(names.HOST_FILES)]), places(everywhere(names.LINKABLE_FILES))
 
 
-def _is_private_key(path: str | Path) -> bool:
-    """A key made by ssh-keygen can have any name, though by custom one with no suffix."""
-    if "." not in os.path.basename(path).lstrip(".") and os.path.isfile(path):  # noqa: PTH113, PTH119
+def _is_private_key(path: str) -> bool:
+    if os.path.splitext(path)[1].lower() in names.KEY_SUFFIXES and os.path.isfile(path):  # noqa: PTH113, PTH122
         with suppress(OSError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
             return bool(_PRIVATE_KEY.match(file.read(64)))
     return False

@@ -52,7 +52,9 @@ class History:
             entry = self._find(id)
             steps = self._journal.steps(entry)
             if lost := next((step for step in steps if step.kind == "lost"), None):
-                raise PackhostError(f"Change {entry.id} was permanent: {lost.path} was too big to keep.")
+                raise PackhostError(
+                    f"Change {entry.id} was permanent: {lost.path} was too big to keep. For another, give its id."
+                )
             with self._change(UNDO, permanent=True) as change:
                 for step in steps:
                     if entry.state == "done" or _was_taken(step):
@@ -61,7 +63,7 @@ class History:
         undone = f"Undid change {entry.id}: {entry.action} {steps[0].path}{' and more' if len(steps) > 1 else ''}."
         kept = [str(step.path) for step in steps if step.kind == "made" and step.path.is_dir()]
         remark = f" {kept[0]} stays, as it holds later files." if kept else ""
-        return undone + remark + (f" To redo it, undo change {change.id}." if change._entry.number else "")
+        return undone + remark + ("" if change.is_empty else f" To redo it, undo change {change.id}.")
 
     def recent(self, limit: int) -> list[Record]:
         """The newest changes that this pack made within these roots."""

@@ -10,7 +10,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -29,7 +29,7 @@ PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE changes (
-    number INTEGER PRIMARY KEY, id TEXT UNIQUE, namespace TEXT, caller TEXT, action TEXT, time REAL, size INTEGER,
+    number INTEGER PRIMARY KEY, id TEXT, namespace TEXT, caller TEXT, action TEXT, time REAL, size INTEGER,
     state TEXT
 );
 CREATE TABLE steps (
@@ -69,30 +69,34 @@ class Step(NamedTuple):
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        from filelock import FileLock
-
         self._folder, self._file = folder, folder / "history.db"
         self.trash = folder / "trash"
         # Threads queue here, so that only other processes have to poll.
         self._turn = threading.Lock()
-        self._lock = FileLock(folder / "lock", mode=0o600, thread_local=False)
-        self._db: sqlite3.Connection
+        self._is_open = False
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Exclude every other thread, pack and host of this user."""
+        """Exclude every other thread, pack and host of this user. A process that dies lets go."""
         with self._turn:
-            if stale := not (hasattr(self, "_db") and os.access(self._file, os.F_OK)):
-                self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._folder.mkdir(mode=0o700, exist_ok=True)
             try:
-                with self._lock.acquire(LOCK_PATIENCE, poll_interval=0.002):
-                    if stale:
+                self._is_open = self._is_open and os.access(self._file, os.F_OK)
+                if not self._is_open:
+                    self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    self._folder.mkdir(mode=0o700, exist_ok=True)
+                    # A database of its own, since the history commits while this one's transaction stays open.
+                    self._lock = self._connect(self._folder / "lock.db")
+                    self._lock.execute("PRAGMA journal_mode = MEMORY")
+                self._lock.execute("BEGIN IMMEDIATE")
+                try:
+                    if not self._is_open:
                         self._open()
                     yield
-            except TimeoutError:
-                raise PackhostError("Another change to files is taking a long time. Try again.") from None
+                finally:
+                    self._lock.rollback()
             except sqlite3.Error as error:
+                if getattr(error, "sqlite_errorname", None) == "SQLITE_BUSY":
+                    raise PackhostError("Another host's change to files is taking a long time. Try again.") from None
                 raise PackhostError(f"The undo history in {self._folder} cannot be used: {error}.") from None
 
     def add(self, entry: Entry, step: Step) -> None:
@@ -109,12 +113,14 @@ class Journal:
             self._db.execute("INSERT INTO steps VALUES (?,?,?,?,?,?)", row)
 
     def mark(self, entry: Entry, state: Literal["done", "undone"]) -> None:
-        self._db.execute("PRAGMA synchronous = NORMAL")
-        with self._db:
-            self._db.execute("UPDATE changes SET state = ? WHERE number = ?", (state, entry.number))
-        # Looking costs as much as a small change, so those are let by in batches.
-        if entry.size > 1 << 20 or (entry.number or 0) % 32 == 0:
-            self._prune()
+        # The files have changed, so a full disk must not turn this into a failure. Undo copes with no mark.
+        with suppress(sqlite3.OperationalError):
+            self._db.execute("PRAGMA synchronous = NORMAL")
+            with self._db:
+                self._db.execute("UPDATE changes SET state = ? WHERE number = ?", (state, entry.number))
+            # Looking costs as much as a small change, so those are let by in batches.
+            if entry.size > 1 << 20 or (entry.number or 0) % 32 == 0:
+                self._prune()
 
     def drop(self, *ids: str) -> None:
         for id in ids:
@@ -136,17 +142,21 @@ class Journal:
         query = "SELECT path FROM steps WHERE change = ? ORDER BY rowid DESC"
         return _path(self._db.execute(query, [entry.number]).fetchone()[0])
 
+    def _connect(self, file: Path) -> sqlite3.Connection:
+        db = sqlite3.connect(file, timeout=LOCK_PATIENCE, check_same_thread=False)
+        weakref.finalize(self, db.close)
+        return db
+
     def _open(self) -> None:
         self._file.touch(0o600)
-        db = sqlite3.connect(self._file, check_same_thread=False)
-        weakref.finalize(self, db.close)
+        db = self._connect(self._file)
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version > VERSION:
             raise PackhostError(f"The undo history in {self._folder} is from a newer packhost. Upgrade this one.")
         if version == 0:
             db.executescript(_SCHEMA)
         db.executescript(f"PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = {8 << 20}")
-        self._db = db
+        self._db, self._is_open = db, True
         self._prune()
 
     def _prune(self) -> None:

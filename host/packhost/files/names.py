@@ -8,6 +8,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 CREDENTIALS = [
     *(".env/", ".env.*", "*.env", ".envrc", ".envs/", ".dev.vars"),
@@ -15,9 +16,12 @@ CREDENTIALS = [
     *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".vault-token", ".git-credentials"),
     *(".docker/config.json", ".config/gh/hosts.yml", ".config/git/credentials", ".cargo/credentials*"),
     *(".credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"),
+    *("credentials.json", "client_secret*.json", "service-account*.json", "service_account*.json", ".htpasswd"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
     *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
 ]
+# A private key can be saved under any name. Files with these suffixes are opened to see.
+KEY_SUFFIXES = {"", ".asc", ".bak", ".old", ".priv", ".private", ".txt"}
 HARMLESS = [".env.example", ".env.sample", ".env.template", ".env.dist", "*.pub"]
 
 GIT_FILES = [
@@ -31,16 +35,20 @@ CLIENT_FILES = [
     *(".codex/config.toml", ".gemini/settings.json", "opencode.json", "opencode.jsonc"),
     *(".zed/settings.json", ".config/zed/settings.json", "AppData/Roaming/Zed/settings.json"),
 ]
+# A symlink under one of these names would lead a client to a file that is not protected.
+CONFIG_FOLDERS = {".claude", ".codex", ".config", ".gemini", ".zed", "zed"}
 # Each is looked up in the home folder and in every root, in case it is a symlink to a file of another name.
 LINKABLE_FILES = [*CLIENT_FILES, ".cursor/mcp.json", ".vscode/mcp.json"]
 
-# What some file system ignores in a name: Windows its final dots, spaces and stream, HFS+ invisible characters.
-_IGNORED = re.compile(r"(?<=[^/.])[. ]+(?=/|\Z)|(?<=[^/]{2}):[^/]*|[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+# What a file system may ignore in a name: Windows its stream and its final dots or spaces, HFS+ invisible characters.
+_STREAM = r"(?<=[^/]{2})[. ]*:[^/]*|" if os.name == "nt" else ""
+_IGNORED = re.compile(_STREAM + r"(?<=[^/. ])[. ]+(?=/|\Z)|[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
-def fold(path: str | os.PathLike[str]) -> str:
+@lru_cache(maxsize=256)
+def fold(path: str) -> str:
     """One spelling for all that any system takes as the same path. It starts and ends with `/`."""
-    text = os.fspath(path).replace(os.sep, "/").casefold()
+    text = path.replace(os.sep, "/").casefold()
     if not text.isascii() or ":" in text or " " in text or "./" in text or text.endswith("."):
         text = unicodedata.normalize("NFC", _IGNORED.sub("", text))
     return f"/{text.strip('/')}/".replace("//", "/")

@@ -8,9 +8,9 @@ from pathlib import Path
 PATIENCE = 5
 
 
-def is_git_folder(folder: str) -> bool:
-    """Whether git would take this for a repository's own folder, as it does a bare one."""
-    return all(os.access(f"{folder}{os.sep}{name}", os.F_OK) for name in ("HEAD", "objects", "refs"))
+def is_git_folder(folder: str, gaining: str = "") -> bool:
+    """Whether git would take this for a repository's own folder, as it does a bare one, once it holds `gaining`."""
+    return all(name == gaining or os.access(f"{folder}{os.sep}{name}", os.F_OK) for name in ("HEAD", "objects", "refs"))
 
 
 class GitPlaces:
@@ -22,13 +22,13 @@ class GitPlaces:
     def around(self, path: Path) -> Iterator[str]:
         """Real paths, which need not exist."""
         yield from self._of(path.anchor)  # The user's own config, which holds outside a repository too.
-        folder = str(path)
+        folder, child = str(path), ""
         while folder != path.anchor:
             if os.access(f"{folder}{os.sep}.git", os.F_OK):
                 yield from self._of(folder)
-            elif is_git_folder(folder):
+            elif is_git_folder(folder, gaining=child):
                 yield folder
-            folder = os.path.dirname(folder)  # noqa: PTH120
+            folder, child = os.path.split(folder)
 
     def _of(self, work_tree: str) -> list[str]:
         places, times = self._known.get(work_tree, ([], None))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from packhost.errors import PackhostError
-from packhost.files.guard import GIT, Guard
-from packhost.files.names import fold
+from packhost.files.guard import CLIENT, GIT, Guard
+from packhost.files.names import CONFIG_FOLDERS, fold
 from packhost.files.repositories import is_git_folder
-from packhost.files.trees import walk
+from packhost.files.trees import is_link, walk
 from packhost.hooks import Mount
 
 MAX_PATH_LENGTH = 4096
@@ -48,7 +48,7 @@ class Roots:
         real = _real(given.parent) / given.name if by_name else _real(given)
         if not self.contains(real):
             raise self._outside(path)
-        forms = {real, given} if given.name != ".." else {real}
+        forms = [real] if given is real or given.name == ".." else [real, given]
         for form in forms:
             self._refuse_closed(form, path)
         if write:
@@ -61,12 +61,14 @@ class Roots:
     def check_tree(self, tree: Path, at: Path, *, write: bool) -> None:
         """Refuse to use `tree` as a whole if anything in it would be refused, were the tree at the real path `at`."""
         protection = self._guard.protector(at)
-        for entry, _ in walk(tree):
+        for entry, status in walk(tree):
             path = at / entry.relative_to(tree)
             self._refuse_closed(path, path)
             if write:
                 if path in self.folders:
                     raise PackhostError(f"{path} is a root, so it must stay where it is.")
+                if is_link(status) and fold(path.name).strip("/") in CONFIG_FOLDERS:
+                    _refuse_protected(CLIENT, path)
                 bare = entry.name == "HEAD" and is_git_folder(str(entry.parent))
                 _refuse_protected(GIT if bare else protection(path), path)
 
@@ -104,7 +106,7 @@ class Roots:
     def _refuse_read_only(self, real: Path, shown: str | Path) -> None:
         """The nearest root decides, so either kind can lie inside the other."""
         for folder in self.read_only:
-            if fold(real).startswith(fold(folder)) and not any(
+            if fold(str(real)).startswith(fold(str(folder))) and not any(
                 real.is_relative_to(inner) and len(inner.parts) > len(folder.parts) for inner in self.folders
             ):
                 raise PackhostError(f"{shown} is in the read-only root {folder}. Write somewhere else.")

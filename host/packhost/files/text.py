@@ -16,9 +16,12 @@ SURE = 0.25
 """The detector's confidence in a few sentences of real prose. Its wrong guesses score far less."""
 
 # A short sample fits dozens of encodings, so a rare one is believed only when the detector is sure.
-_COMMON = {None, "utf-8", "gbk", "cp932", "cp1252"}
+_COMMON = {"utf-8", "gbk", "cp932", "cp1252"}
+# Ordinary ASCII can happen to look like these.
+_DISUSED = ("utf-7", "hz")
 # The detector's names, and the encodings that files of that kind are really saved in.
 _IN_PRACTICE: dict[str | None, str] = {
+    None: "utf-8",  # Its word for binary data, and for a log that is full of colour codes.
     "ascii": "utf-8",
     "iso8859-1": "cp1252",
     "gb18030": "gbk",
@@ -51,7 +54,7 @@ class Encoding:
         if self.guessed and not text.isascii():
             raise PackhostError(
                 f"The file's encoding may be {self}, but that is a guess, and a wrong one would garble the new text. "
-                f'Nothing was changed. If the file reads right, repeat the call with encoding="{self}".'
+                f'Nothing was changed. Repeat the call with encoding="{self}" if the file reads right, or with another.'
             )
         return data
 
@@ -154,10 +157,14 @@ def missing(path: Path) -> NotFound:
 def _detect(sample: bytes) -> tuple[str, bool]:
     import chardet
 
-    for guess in chardet.detect_all(sample, ignore_threshold=True, max_bytes=len(sample) + 1, compat_names=False):
-        codec = _IN_PRACTICE.get(guess["encoding"], guess["encoding"])
-        if guess["confidence"] >= SURE or codec in _COMMON:
-            return codec or "utf-8", guess["confidence"] < SURE and codec not in (None, "utf-8")
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, max_bytes=len(sample) + 1, compat_names=False, exclude_encodings=_DISUSED
+    )
+    for guess in guesses:
+        codec, sure = _IN_PRACTICE.get(guess["encoding"]) or str(guess["encoding"]), guess["confidence"] >= SURE
+        if sure or codec in _COMMON:
+            # In plain ASCII the only evidence is a declaration, such as `charset=gbk`, and that may be a quotation.
+            return codec, not codec.startswith("utf") and (sample.isascii() or not sure)
     return "cp1252", True
 
 

@@ -6,6 +6,13 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+_JUNCTION = 0xA0000003
+
+
+def is_link(status: os.stat_result) -> bool:
+    """Whether `lstat` saw a symlink or a junction, which Windows calls a folder."""
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+
 
 def walk(top: Path) -> Iterator[tuple[Path, os.stat_result]]:
     """`top` and all that it holds, in a fixed order."""
@@ -14,12 +21,8 @@ def walk(top: Path) -> Iterator[tuple[Path, os.stat_result]]:
         path = pending.pop()
         status = path.lstat()
         yield path, status
-        # Windows calls a junction a folder, though it is a link.
-        if stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0) & _NAME_SURROGATE:
+        if stat.S_ISDIR(status.st_mode) and not is_link(status):
             pending += [path / name for name in sorted(os.listdir(path))]  # noqa: PTH208
-
-
-_NAME_SURROGATE = 0x20000000
 
 
 def size_of(top: Path) -> int:
@@ -40,4 +43,4 @@ def _content_of(path: Path, status: os.stat_result) -> str:
     if stat.S_ISREG(status.st_mode):
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    return f"link to {str(path.readlink())!a}" if stat.S_ISLNK(status.st_mode) else stat.filemode(status.st_mode)[0]
+    return f"link to {str(path.readlink())!a}" if is_link(status) else stat.filemode(status.st_mode)[0]

@@ -1,0 +1,133 @@
+import subprocess
+
+import pytest
+
+from packhost import PackhostError
+from packhost.files import Roots
+from tests.files.trees import plant, snapshot
+
+KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nnot a real one\n"
+
+
+def git(folder, *arguments):
+    subprocess.run(["git", "-C", folder, *arguments], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    "path", [".env", "app/.env.local", ".ENV", ".env.", "at 12:30.pem", "prod.env", ".ssh/config", "id_rsa", "a/b.pem"]
+)
+def test_credentials_are_closed(roots, root, path):
+    assert roots.is_closed(root / path)
+    with pytest.raises(PackhostError, match="open_files"):
+        roots.resolve(path)
+
+
+@pytest.mark.parametrize(
+    "path", [".env.example", "id_rsa.pub", "environment.py", "a.key/b.txt", ".gitignore", ".github/a"]
+)
+def test_ordinary_files_are_neither_closed_nor_protected(roots, root, path):
+    assert roots.resolve(path, write=True) == root / path
+
+
+def test_a_private_key_is_closed_under_a_name_of_its_own(roots, root):
+    plant(root, {"deploy": KEY, "Makefile": "all:"})
+    assert roots.is_closed(root / "deploy")
+    assert not roots.is_closed(root / "Makefile")
+
+
+def test_a_link_is_closed_by_its_name_and_by_its_target(roots, root):
+    (root / "innocent").symlink_to(".env.local")
+    (root / ".env").symlink_to("values.txt")
+    for path in ("innocent", ".env"):
+        with pytest.raises(PackhostError, match="closed"):
+            roots.resolve(path)
+
+
+def test_a_setting_opens_particular_files_but_never_the_state(mount, root, tmp_path):
+    roots = Roots(mount, [tmp_path], open_files=["tests/*.pem", ".aws/", "state/"])
+    closed = [path for path in ("tests/a.pem", "a.pem", ".aws/a/b", ".env") if roots.is_closed(root / path)]
+    assert closed == ["a.pem", ".env"]
+    assert roots.is_closed(mount.state_folder / "history" / "history.db")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(".git", "a/.git/hooks/pre-commit", ".GIT/config", ".git. /config", ".g\u200cit/config", ".gitconfig"),
+        *(".husky/pre-commit", "a/mcp.toml", "MCP.lock", ".mcp.json", ".vscode/mcp.json", ".codex/config.toml"),
+    ],
+)
+def test_what_runs_code_can_be_read_but_not_changed(roots, root, path):
+    assert roots.is_protected(roots.resolve(path))
+    with pytest.raises(PackhostError, match="protected"):
+        roots.resolve(path, write=True)
+
+
+def test_the_hosts_paths_are_protected_as_of_now(roots, root, host_paths):
+    (root / "live.toml").symlink_to("real.toml")
+    assert not roots.is_protected(root / "tools" / "a.py")
+    host_paths += [root / "tools", root / "live.toml"]
+    assert roots.is_protected(root / "tools" / "a.py")
+    assert roots.is_protected(root / "real.toml")
+    assert not roots.is_protected(root / "tools2")
+
+
+def test_a_clients_config_is_protected_in_a_dotfiles_folder(roots, root, home):
+    (home / ".cursor").mkdir()
+    (home / ".cursor" / "mcp.json").symlink_to(root / "cursor.json")
+    assert roots.is_protected(root / "cursor.json")
+
+
+def test_hooks_are_protected_wherever_git_looks_for_them(roots, root):
+    git(root, "init")
+    assert not roots.is_protected(root / "ci" / "pre-push")
+    (root / ".git" / "hooks" / "pre-commit").symlink_to("../../check.sh")
+    assert roots.is_protected(root / "check.sh")
+    git(root, "config", "core.hooksPath", "ci")
+    assert roots.is_protected(root / "ci" / "pre-push")
+    git(root, "config", "include.path", "../shared.ini")
+    assert roots.is_protected(root / "shared.ini")
+    assert not roots.is_protected(root / "main.py")
+
+
+def test_the_users_own_hooks_are_protected_outside_any_repository(roots, root):
+    git(root, "config", "--global", "core.hooksPath", str(root / "all hooks"))
+    assert roots.is_protected(root / "all hooks" / "pre-commit")
+
+
+def test_a_bare_repository_is_protected(roots, root, history):
+    git(root, "init", "--bare", "mirrors/a")
+    assert roots.is_protected(root / "mirrors" / "a" / "config")
+    with pytest.raises(PackhostError, match="protected"), history.change("copy") as change:
+        change.copy("mirrors", "more")
+
+
+def test_the_last_piece_of_a_bare_repository_is_refused(roots, root):
+    plant(root, {"planted/HEAD": "", "planted/objects/a": ""})
+    assert not roots.is_protected(root / "planted" / "notes")
+    assert roots.is_protected(root / "planted" / "refs" / "a")
+
+
+@pytest.mark.parametrize(
+    ("step", "paths", "reason"),
+    [
+        ("move", ["draft", ".codex"], "protected"),
+        ("copy", ["draft", ".codex"], "protected"),
+        ("move", ["link", ".codex"], "protected"),
+        ("move", ["draft/config.toml", "mcp.toml"], "protected"),
+        ("move", ["project", "renamed"], "protected"),
+        ("copy", ["project", "twin"], "protected"),
+        ("delete", ["project"], "protected"),
+        ("move", [".docker", "plain"], "closed"),
+        ("copy", [".docker/config.json", "plain"], "closed"),
+        ("delete", ["."], "is a root"),
+        ("mkdir", [".git/hooks"], "protected"),
+    ],
+)
+def test_no_step_gets_round_the_guard(history, root, step, paths, reason):
+    plant(root, {"draft/config.toml": "", "project/.git/config": "", ".docker/config.json": ""})
+    (root / "link").symlink_to("draft")
+    before = snapshot(root)
+    with pytest.raises(PackhostError, match=reason), history.change(step) as change:
+        getattr(change, step)(*paths)
+    assert snapshot(root) == before

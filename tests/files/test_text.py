@@ -1,0 +1,127 @@
+import codecs
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from packhost import PackhostError
+from packhost.files import Edit, apply_edits, decode
+
+ALPHABETS = {
+    "utf-8": "ab $\\é汉😀",
+    "utf-16-le": "ab $\\é汉😀\u0a0d",
+    "utf-16-be": "ab $\\é汉😀\u0a0d",
+    "gbk": "ab $\\汉字丂",
+    "cp932": "ab $\\表ソ日ｱ",
+    "cp1252": "ab $\\é€",
+}
+CHINESE = "今天讨论了部署方案，大家都同意下周上线。\n" * 3
+JAPANESE = "これは日本語のテキストです。設定を変更してください。\n"
+
+
+@st.composite
+def edited_files(draw):
+    codec = draw(st.sampled_from(list(ALPHABETS)))
+    bom = "\ufeff".encode(codec) if codec.startswith("utf") and draw(st.booleans()) else b""
+    words = st.text(ALPHABETS[codec], max_size=6)
+    lines = st.lists(st.tuples(words, st.sampled_from(["\n", "\r\n", "\r"])).map("".join), max_size=5).map("".join)
+    before, after = (draw(lines) + draw(words) for _ in range(2))
+    return codec, bom, before, after, draw(st.lists(words, min_size=1, max_size=3)), draw(st.lists(words, max_size=3))
+
+
+@given(edited_files(), st.sampled_from(["\n", "\r\n"]))
+def test_an_edit_keeps_all_other_bytes(case, line_end):
+    codec, bom, before, after, old_lines, new_lines = case
+    old, new = "<{}>".format("\n".join(old_lines)), "[{}]".format("\n".join(new_lines))
+    start, end = bom + before.encode(codec), after.encode(codec)
+    data = decode(start + old.replace("\n", line_end).encode(codec) + end, codec).edited([Edit(old, new)]).data
+    assert data.startswith(start)
+    assert data.endswith(end)
+    written = data[len(start) : len(data) - len(end)].decode(codec)
+    assert written == new.replace("\n", line_end) if len(old_lines) > 1 else written.splitlines() == new.split("\n")
+
+
+@given(st.text("ab\n", max_size=30), st.text("ab\n", min_size=1, max_size=3), st.text("ab\n", max_size=4))
+def test_replacing_all_is_the_same_with_any_line_ends(content, old, new):
+    assume(old in content)
+    for line_end in ("\n", "\r\n", "\r"):
+        result = apply_edits(f"-\n{content}".replace("\n", line_end), [Edit(old, new, all=True)])
+        assert result == f"-\n{content}".replace(old, new).replace("\n", line_end)
+
+
+def test_quoted_lines_keep_their_mixed_line_ends():
+    assert apply_edits("a\r\nb\nc\r\n", [Edit("a\nb\nc\n", "a\nB\nc\n")]) == "a\r\nB\nc\r\n"
+
+
+def test_overlapping_matches_are_ambiguous():
+    with pytest.raises(PackhostError, match="occurs 2 times"):
+        apply_edits("aaa", [Edit("aa", "b")])
+
+
+@pytest.mark.parametrize(
+    ("content", "codec", "name"),
+    [
+        ("plain +AGEAYgBj- text\n", "utf-8", "UTF-8"),
+        ("\x1b[32mINFO\x1b[0m up\n", "utf-8", "UTF-8"),
+        ("é", "utf-8", "UTF-8"),
+        ("é", "utf-8-sig", "UTF-8 with a BOM"),
+        ("汉", "utf-16", "UTF-16-LE with a BOM"),
+        ("no byte order mark\n", "utf-16-be", "UTF-16-BE"),
+        ("你好", "gbk", "GBK"),
+        (JAPANESE, "shift_jis", "Shift_JIS"),
+        ("café\n", "cp1252", "Windows-1252"),
+        ("£5 “Größe”\n", "cp1252", "Windows-1252"),
+        ("Привет мир, как дела у тебя сегодня\n" * 3, "cp1251", "CP1251"),
+    ],
+)
+def test_the_encoding_is_told_and_its_name_is_taken_back(content, codec, name):
+    text = decode(content.encode(codec))
+    assert (text.content, str(text.encoding)) == (content, name)
+    assert decode(text.data, name.removesuffix(" with a BOM")).content == content
+
+
+def test_a_second_spelling_of_a_character_survives():
+    data = JAPANESE.encode("cp932") + b"\xfb\xfc x=1"
+    assert data.decode("cp932").encode("cp932") != data
+    text = decode(data)
+    assert text.edited([Edit("x=1", "x=2")]).data == text.encode(text.content[:-1] + "2") == data[:-1] + b"2"
+
+
+def test_a_wrong_guess_writes_no_garbled_text():
+    text = decode("й x=1".encode("cp1251"))
+    assert text.edited([Edit("x=1", "x=2")]).data == "й x=2".encode("cp1251")
+    with pytest.raises(PackhostError, match="a guess"):
+        text.edited([Edit("x=1", "x=é")])
+
+
+def test_a_charset_that_a_file_only_mentions_is_not_believed():
+    with pytest.raises(PackhostError, match="a guess"):
+        decode(b"html = '<meta charset=\"iso-8859-1\">'  # x").edited([Edit("# x", "# é")])
+
+
+def test_quoting_the_text_or_stating_the_encoding_confirms_a_guess():
+    data = "café x".encode("cp1252")
+    assert decode(data).edited([Edit("café", "thè")]).data == "thè x".encode("cp1252")
+    assert decode(data, "windows-1252").edited([Edit("x", "€")]).data == "café €".encode("cp1252")
+
+
+@pytest.mark.parametrize(
+    ("content", "codec", "new"), [(CHINESE, "gbk", "😀"), (JAPANESE, "cp932", "£"), ("", "utf-8", "\ud83d")]
+)
+def test_what_the_encoding_cannot_hold_is_refused(content, codec, new):
+    with pytest.raises(PackhostError, match="cannot hold"):
+        decode(f"{content}x".encode(codec)).edited([Edit("x", new)])
+
+
+@pytest.mark.parametrize(
+    ("data", "encoding", "reason"),
+    [
+        (b"\x89PNG\r\n\x1a\n\0\0", None, "binary"),
+        (b"a\0\0\0\x01b", None, "NUL"),
+        (codecs.BOM_UTF8 + b"a\xff", "utf-8", "byte 4 is invalid"),
+        (b"a", "base64", "not a known encoding"),
+    ],
+)
+def test_what_is_not_text_is_refused(data, encoding, reason):
+    with pytest.raises(PackhostError, match=reason):
+        decode(data, encoding)
