@@ -8,7 +8,7 @@ from pydantic import BaseModel, PositiveFloat
 
 from packhost import Mount, hookimpl
 from packhost.files import History, OpenFiles, Roots
-from packhost_filesystem import listing, prompts, reading, ripgrep, searching, sorting, writing
+from packhost_filesystem import listing, prompts, reading, resources, ripgrep, searching, sorting, writing
 from packhost_filesystem.workspace import Workspace
 
 
@@ -27,7 +27,7 @@ def packhost_server(settings: Settings, mount: Mount) -> MCPServer:
     roots = _roots(settings, mount)
     workspace = Workspace(roots, History(mount, roots), settings.search_seconds)
     server = MCPServer("filesystem", instructions=_instructions(roots))
-    for family in (reading, listing, searching, writing, sorting, prompts):
+    for family in (reading, listing, searching, writing, sorting, resources, prompts):
         family.register(server, workspace)
     return server
 

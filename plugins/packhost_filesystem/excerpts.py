@@ -3,14 +3,18 @@
 import io
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import BinaryIO
 
 from packhost import PackhostError
 from packhost.files import Encoding, detect_encoding
 from packhost_filesystem.workspace import plural
 
-SAMPLE_BYTES = 1 << 15
+SAMPLE_BYTES = 1 << 13
 CHUNK = 1 << 20
+
+# Detection is half the cost of a small read, and a file that is read in pages or tailed starts the same each time.
+_detect = lru_cache(maxsize=32)(detect_encoding)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +30,13 @@ class Span:
 def read_lines(file: BinaryIO, span: Span, stated: str | None, room: int) -> tuple[str, list[str]]:
     """At most `room` characters, and notes on the encoding and on what was left out."""
     sample = file.read(SAMPLE_BYTES)
-    encoding = detect_encoding(sample, stated)
+    encoding = _detect(sample, stated)
     reader = _Reader(file, encoding, "\r" if b"\n" not in sample and b"\r" in sample else "\n", room)
     text, cut = reader.last(span.tail) if span.tail else reader.between(span)
     if encoding.codec == "utf-8" and not text.isascii():
         data = text.encode(errors="surrogateescape")
         # A start of plain ASCII fits any encoding, so these lines must speak for themselves.
-        encoding = detect_encoding(data, stated) if sample.isascii() else encoding
+        encoding = _detect(data, stated) if sample.isascii() else encoding
         text = data.decode(encoding.codec, "replace")
     if "\0" in text and not stated:
         raise PackhostError(f"{file.name} is binary. If it is text after all, give its encoding.")
@@ -59,10 +63,11 @@ class _Reader:
         self.file.seek(len(self.encoding.bom))
         with io.TextIOWrapper(self.file, self.encoding.codec, self._errors, newline="") as stream:
             text = self._skip_columns(stream, self._skip_lines(stream, span.start - 1), span.column - 1)
-            text += stream.read(max(0, self.room + 1 - len(text)))
-        if span.end is not None:
-            *lines, rest = text.split(self.newline, min(span.end - span.start + 1, len(text)))
-            text = text[: len(text) - len(rest)] if len(lines) > span.end - span.start else text
+            wanted = min(span.end - span.start + 1, self.room + 1) if span.end else self.room + 1
+            while len(text) <= self.room and text.count(self.newline) < wanted and (more := stream.read(SAMPLE_BYTES)):
+                text += more
+        if text.count(self.newline) >= wanted:
+            text = text.removesuffix(text.split(self.newline, wanted)[-1])
         if len(text) <= self.room:
             return text, None
         if whole := text[: text.rfind(self.newline, 0, self.room) + 1]:

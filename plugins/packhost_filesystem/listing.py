@@ -68,7 +68,7 @@ def list_folder(
         entries.sort(key=lambda entry: -entry.size if entry.is_file else 1)
     closed = len(found.items) - len(entries)
     note = f"\n[Not shown, as they may hold keys or credentials: {closed}.]" if closed else ""
-    return (page([*map(_word_entry, entries)], offset) or "Nothing to list.") + note + found.note
+    return (page(entries, offset, _word_entry) or "Nothing to list.") + note + found.note
 
 
 def _word_entry(entry: Entry) -> str:

@@ -50,8 +50,12 @@ def register(server: MCPServer, workspace: Workspace) -> None:
             arguments, folder, lambda output: filter(matches, names(output)), workspace.search_seconds, MAX_PATHS
         )
         prefix, suffix = _prefix(workspace, folder), "/" * pattern.endswith("/")
-        lines = [f"{prefix}{name}{suffix}" for name in sorted(found.items) if not _closed(workspace, folder, name)]
-        return (page(lines, offset) or f"Nothing matches. {IGNORED_HINT * (not ignored)}".strip()) + found.note
+        shown = page(
+            sorted(found.items),
+            offset,
+            lambda name: None if _closed(workspace, folder, name) else prefix + name + suffix,
+        )
+        return (shown or f"Nothing matches. {IGNORED_HINT * (not ignored)}".strip()) + found.note
 
     @server.tool(annotations=READS)
     def grep(
@@ -69,7 +73,7 @@ def register(server: MCPServer, workspace: Workspace) -> None:
         folder, target = _target(workspace, path)
         options = {"--fixed-strings": literal, "--ignore-case": ignore_case, f"--encoding={encoding}": encoding}
         arguments = [
-            *("--json", "--crlf", "--engine=auto", f"--context={context}", f"--regexp={pattern}"),
+            *("--json", "--line-buffered", "--crlf", "--engine=auto", f"--context={context}", f"--regexp={pattern}"),
             *(option for option, wanted in options.items() if wanted),
             *ripgrep.selection(folder, (), ignored),
             *("--", target),

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import NamedTuple
 
-from packhost.files import Roots
+from packhost.files import Roots, is_link
 
 
 class Entry(NamedTuple):
@@ -44,10 +44,6 @@ def _describe(roots: Roots, child: os.DirEntry[str], name: str) -> Entry | None:
         status = child.stat(follow_symlinks=False)
     except FileNotFoundError:
         return None
-    # Windows calls a junction a folder, though it is a link.
-    mode = stat.S_IFLNK if getattr(status, "st_reparse_tag", 0) == _JUNCTION else status.st_mode
+    mode = stat.S_IFLNK if is_link(status) else status.st_mode
     unreadable = stat.S_ISDIR(mode) and not os.access(child.path, os.R_OK | os.X_OK)
     return Entry(name, mode, status.st_size, roots.is_closed(child.path), unreadable)
-
-
-_JUNCTION = 0xA0000003

@@ -1,12 +1,15 @@
 """What the tools share, and how they word paths, sizes and long answers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from packhost import PackhostError
 from packhost.files import Change, History, Roots, missing
+
+T = TypeVar("T")
 
 MAX_REPLY = 30_000
 """Characters, not counting a closing note."""
@@ -35,23 +38,25 @@ def receipt(change: Change) -> str:
     return f"Undo id: {change.id}" if change.undoable else "This was permanent: it cannot be undone."
 
 
-def page(lines: Sequence[str], offset: int = 0, *, rest: str | None = None) -> str:
-    """As many lines from `offset` as a reply holds. `rest` says how to get the others, if not by offset."""
-    if offset >= len(lines) > 0:
-        raise PackhostError(f"The offset {offset} is past the last of {len(lines)} results.")
-    end, room = offset, MAX_REPLY
-    while end < len(lines) and (room := room - len(lines[end]) - 1) >= 0:
-        end += 1
-    note = [f"[{len(lines) - end:,} more. {rest or f'Go on with offset={end}.'}]"] if end < len(lines) else []
-    return "\n".join([*lines[offset:end], *note])
+def page(items: Sequence[T], offset: int = 0, word: Callable[[T], str | None] = str, *, rest: str | None = None) -> str:
+    """As many items from `offset` as a reply holds, a line each. `word` gives None for one that must not show."""
+    if offset >= len(items) > 0:
+        raise PackhostError(f"The offset {offset} is past the last of {len(items)} results.")
+    lines, room = [], MAX_REPLY
+    for index in range(offset, len(items)):
+        if line := word(items[index]):
+            if (room := room - len(line) - 1) < 0:
+                lines.append(f"[{len(items) - index:,} more. {rest or f'Go on with offset={index}.'}]")
+                break
+            lines.append(line)
+    return "\n".join(lines)
 
 
-def word_size(size: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if size < 1000 or unit == "GB":
-            break
-        size /= 1000
-    return f"{size:.{0 if unit == 'B' else 1}f} {unit}"
+def word_size(size: int) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size} B"
 
 
 def plural(count: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """The tools that change files, and those that take a change back."""
 
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -31,6 +32,8 @@ def _register_text_tools(server: MCPServer, workspace: Workspace) -> None:
         path: str, content: str, append: bool = False, encoding: str | None = None, permanent: bool = False
     ) -> str:
         """Create, replace or append to a text file, making folders as needed. A file keeps its encoding."""
+        if path.endswith(("/", os.sep)):
+            raise PackhostError(f"{path} names a folder. Add the file's name, or use mkdir.")
         with history.change("append" if append else "write", permanent=permanent) as change:
             real = roots.resolve(path)
             existed = real.exists()
@@ -73,14 +76,14 @@ def _register_tree_tools(server: MCPServer, workspace: Workspace) -> None:
     def move(source: str, destination: str) -> str:
         """Move or rename a file or folder. Never overwrites."""
         with history.change("move") as change:
-            change.move(source, destination)
+            change.move(source, destination := _into(source, destination))
         return f"Moved {source} to {destination}. {receipt(change)}"
 
     @server.tool(annotations=ADDS)
     def copy(source: str, destination: str) -> str:
         """Copy a file or folder. Never overwrites."""
         with history.change("copy") as change:
-            change.copy(source, destination)
+            change.copy(source, destination := _into(source, destination))
         return f"Copied {source} to {destination}. {receipt(change)}"
 
     @server.tool(annotations=ALTERS)
@@ -109,6 +112,11 @@ def _register_history_tools(server: MCPServer, workspace: Workspace) -> None:
             for record in workspace.history.recent(CHANGES_SHOWN)
         ]
         return "\n".join(lines) or "No changes yet."
+
+
+def _into(source: str, destination: str) -> str:
+    """As in a shell, a final slash means into that folder."""
+    return destination + Path(source).name if destination.endswith(("/", os.sep)) else destination
 
 
 def _encoded(path: Path, content: str, stated: str | None) -> bytes:

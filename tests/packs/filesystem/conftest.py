@@ -1,4 +1,8 @@
+from functools import partial
+
 import pytest
+
+from tests.files import trees
 
 
 @pytest.fixture
@@ -14,11 +18,10 @@ def fs(mount_pack, root):
 
 @pytest.fixture
 def plant(root):
-    """Make files under the root, from their paths and their text or bytes."""
+    return partial(trees.plant, root)
 
-    def plant(files):
-        for name, content in files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
-    return plant
+@pytest.fixture
+def toml(root):
+    """The config of a real process that serves the root."""
+    return f"[packs.fs]\nuse = 'filesystem'\nroots = ['{root}']"

@@ -1,0 +1,78 @@
+"""Files and folders as resources, under their `file:` URIs."""
+
+import mimetypes
+import os
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import anyio.to_thread
+from mcp.server.lowlevel.helper_types import ReadResourceContents
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.resources import FunctionResource
+from mcp.server.mcpserver.resources.templates import ResourceSecurity
+from mcp.types import Completion, CompletionArgument
+
+from packhost import PackhostError
+from packhost.files import decode, open_file
+from packhost_filesystem.listing import list_folder
+from packhost_filesystem.media import media_type, read_whole
+from packhost_filesystem.workspace import Workspace
+
+
+def register(server: MCPServer, workspace: Workspace) -> None:
+    for root in workspace.roots.folders:
+        read = partial(_read, workspace, root)
+        server.add_resource(FunctionResource(uri=root.as_uri(), name=str(root), description="A root.", fn=read))
+
+    # The roots judge the path, and the SDK would refuse any that has a drive.
+    @server.resource("file:///{+path}", security=ResourceSecurity(exempt_params={"path"}))
+    def file(path: str) -> str | bytes:
+        """A file's content or a folder's listing, by absolute path."""
+        return _read(workspace, _absolute(path))
+
+    _label_media_types(server)
+
+    @server.completion()  # type: ignore[no-untyped-call, untyped-decorator]
+    async def complete(reference: object, argument: CompletionArgument, _: object) -> Completion | None:
+        if not hasattr(reference, "uri"):
+            return None
+        return Completion(values=await anyio.to_thread.run_sync(_complete, workspace, argument.value))
+
+
+def _label_media_types(server: MCPServer) -> None:
+    """The SDK gives one type to all that a template stands for, and a subclass would lose the host's fast path."""
+    read_resource = server.read_resource
+
+    async def read_labelled(uri: object, context: Any = None) -> list[ReadResourceContents]:
+        [part] = cast(list[ReadResourceContents], await read_resource(str(uri), context))
+        if isinstance(part.content, bytes):
+            part.mime_type = mimetypes.guess_type(str(uri))[0] or "application/octet-stream"
+        return [part]
+
+    server.read_resource = read_labelled  # type: ignore[method-assign]
+
+
+def _absolute(path: str) -> Path:
+    return Path(path if os.name == "nt" else f"/{path}")
+
+
+def _read(workspace: Workspace, path: Path) -> str | bytes:
+    real = workspace.roots.resolve(path)
+    if real.is_dir():
+        return list_folder(workspace, real)
+    with open_file(real) as file:
+        is_media, data = media_type(real, file), read_whole(file)
+    with suppress(PackhostError):
+        return data if is_media else decode(data).content
+    return data
+
+
+def _complete(workspace: Workspace, typed: str) -> list[str]:
+    options = [f"{root.as_posix().lstrip('/')}/" for root in workspace.roots.folders]
+    folder = typed.rpartition("/")[0]
+    with suppress(PackhostError, OSError), os.scandir(workspace.roots.resolve(_absolute(folder))) as entries:
+        shown = (entry for entry in entries if not workspace.roots.is_closed(entry.path))
+        options = [f"{folder}/{entry.name}{'/' * entry.is_dir(follow_symlinks=False)}" for entry in shown]
+    return sorted(option for option in options if option.startswith(typed))

@@ -1,0 +1,179 @@
+import os
+import re
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from packhost_filesystem.diffs import unified_diff
+from tests.files.trees import snapshot
+
+
+def edit(old, new, **options):
+    return {"path": "a", "edits": [{"old": old, "new": new, **options}]}
+
+
+def id_in(reply):
+    return re.search(r"Undo id: (\w+)", reply)[1]
+
+
+@pytest.mark.parametrize("new", ["p=$$ $&", r"p=\1 \g<0>"])
+def test_new_text_is_written_literally(fs, root, plant, new):
+    plant({"a": "p=1"})
+    fs.call("edit", **edit("p=1", new))
+    assert (root / "a").read_text() == new
+
+
+@pytest.mark.parametrize("mode", [0o755, 0o600])
+def test_a_file_keeps_its_mode(fs, root, plant, mode):
+    plant({"a": "one"})
+    (root / "a").chmod(mode)
+    fs.call("edit", **edit("one", "two"))
+    fs.call("write", path="a", content="three")
+    assert (root / "a").stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize(
+    ("codec", "word"),
+    [("utf-8-sig", "é汉"), ("utf-16", "é汉"), ("gbk", "你好"), ("shift_jis", "日本語"), ("latin-1", "café")],
+)
+def test_a_file_keeps_its_encoding_and_line_ends(fs, root, plant, codec, word):
+    plant({"a": f"{word}\r\nx=1\r\n".encode(codec)})
+    fs.call("edit", **edit(f"{word}\nx=1", f"{word}\n{word}\nx=2"))
+    fs.call("write", path="a", content="end\n", append=True)
+    assert (root / "a").read_bytes() == f"{word}\r\n{word}\r\nx=2\r\nend\r\n".encode(codec)
+
+
+def test_a_write_keeps_the_encoding_unless_it_names_another(fs, root, plant):
+    plant({"a": "old".encode("utf-16")})
+    fs.call("write", path="a", content="né")
+    assert (root / "a").read_bytes() == "né".encode("utf-16")
+    assert "cannot hold" in fs.refused("write", path="a", content="汉", encoding="windows-1252")
+    fs.call("write", path="a", content="汉", encoding="utf-8")
+    assert (root / "a").read_bytes() == "汉".encode()
+
+
+def test_a_failed_edit_changes_nothing_and_shows_the_candidates(fs, root, plant):
+    content = "def area(r):\n    return PI * r * r\n\nx = 1\ny = 1\n"
+    plant({"a": content})
+    edits = [{"old": "x = 1", "new": "x = 2"}, {"old": "def area(r):\n  return PI*r*r", "new": ""}]
+    missing = fs.refused("edit", path="a", edits=edits)
+    assert missing.startswith("Edit 2: old was not found")
+    assert "at line 1:\ndef area(r):\n    return PI * r * r" in missing
+    assert fs.refused("edit", **edit("= 1", "= 2")).endswith("line 4: x = 1\nline 5: y = 1")
+    assert "empty" in fs.refused("edit", **edit("", "x"))
+    assert "Unknown argument" in fs.refused("edit", **edit("x", "z", every=True))
+    assert "+y = 2" in fs.call("edit", **edit("= 1", "= 2", all=True), dry_run=True)
+    assert (root / "a").read_text() == content
+    assert fs.call("history") == "No changes yet."
+
+
+def test_a_big_edit_has_a_bounded_reply(fs, root, plant):
+    plant({"a": "x\n" * 100_000 + "".join(f"{number}{'x' * (number % 9 == 0)}\n" for number in range(100_000))})
+    assert len(fs.call("edit", **edit("x", "y\nz", all=True))) < 32_000
+    assert "x" not in (root / "a").read_text()
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=50)
+@given(st.lists(st.tuples(st.sampled_from(["a\n", "b\n", "c\n" * 7, "d"]), st.sampled_from("==-+")), max_size=20))
+def test_git_can_apply_the_diff(tmp_path, pieces):
+    before, after = ("".join(text for text, side in pieces if side != other) for other in "+-")
+    (tmp_path / "a").write_bytes(before.encode())
+    if lines := list(unified_diff(before, after)):
+        patch = "\n".join(["--- a/a", "+++ b/a", *lines, ""])
+        subprocess.run(["git", "apply"], input=patch.encode(), cwd=tmp_path, check=True)
+    assert (tmp_path / "a").read_text() == after
+
+
+def test_parallel_edits_all_land_from_two_hosts(serve, toml, root, plant):
+    plant({"a": "".join(f"<{number}>\n" for number in range(60))})
+    hosts = [serve(toml), serve(toml)]
+    for host in hosts:
+        host.call("fs_read", path="a")
+    calls = [(hosts[number % 2], edit(f"<{number}>", f"[{number}]")) for number in range(60)]
+    for host, id in [(host, host.begin("fs_edit", **arguments)) for host, arguments in calls]:
+        assert not host.reply(id)["result"].get("isError")
+    assert (root / "a").read_text() == "".join(f"[{number}]\n" for number in range(60))
+
+
+def test_folders_are_made_copied_moved_and_deleted_and_nothing_is_overwritten(fs, root, plant):
+    plant({"d/a": "one", "b": "two"})
+    before = snapshot(root)
+    for tool in ("move", "copy"):
+        assert "already exists" in fs.refused(tool, source="b", destination="d/a")
+        assert "inside itself" in fs.refused(tool, source="d", destination="d/e/f")
+    assert "recursive=true" in fs.refused("delete", path="d")
+    assert "is a file" in fs.refused("mkdir", path="b/c")
+    assert "names a folder" in fs.refused("write", path="new/", content="")
+    fs.call("mkdir", path="x/y")
+    fs.call("copy", source="d", destination="x/y/")
+    fs.call("move", source="x/y", destination="z")
+    fs.call("delete", path="d", recursive=True)
+    assert sorted(snapshot(root)) == ["b", "x", "z", "z/d", "z/d/a"]
+    for _ in range(4):
+        fs.call("undo")
+    assert snapshot(root) == before
+
+
+def test_undo_never_takes_another_clients_change(fs, root):
+    other = fs.another_caller()
+    fs.call("write", path="mine", content="")
+    assert "no change to undo" in other.refused("undo")
+    other.call("write", path="theirs", content="")
+    assert re.fullmatch(r".* write theirs\n.* write mine \(yours\)", fs.call("history"))
+    fs.call("undo")
+    assert list(snapshot(root)) == ["theirs"]
+
+
+def test_a_change_is_undone_after_a_restart(packhost, toml, root, plant):
+    plant({"d/a": "kept"})
+    id = id_in(packhost("call", "fs_delete", "path=d", "recursive=true", toml=toml).stdout)
+    assert packhost("call", "fs_undo", f"id={id}", toml=toml).returncode == 0
+    assert (root / "d" / "a").read_text() == "kept"
+
+
+def test_a_huge_file_is_deleted_only_if_that_may_be_permanent(fs, root, plant):
+    plant({"a": "text"})
+    os.truncate(root / "a", 1 << 30)
+    assert "permanent=true" in fs.refused("delete", path="a")
+    assert "over 64 MB" in fs.refused("edit", **edit("text", "x"))
+    assert "cannot be undone" in fs.call("delete", path="a", permanent=True)
+    assert snapshot(root) == {}
+
+
+def test_a_folder_is_counted_previewed_organized_and_put_back(fs, root, plant):
+    names = [
+        "a.PDF",
+        "b.png",
+        "c.tar.gz",
+        "d.py",
+        "song.mp3",
+        "archives/c.tar.gz",
+        "big.iso.part",
+        "mcp.toml",
+        ".hidden",
+    ]
+    plant({name: name for name in [*names, "server.key"]})
+    before = snapshot(root)
+    assert fs.call("count").startswith("documents: 1 file, 5 B\nimages: 1 file, 5 B\narchives: 1 file, 8 B\ncode: 2")
+    assert "total: 9 files" in fs.call("count", recursive=True)
+    assert "c.tar.gz -> archives/c (2).tar.gz" in fs.call("organize", path=".")
+    assert snapshot(root) == before
+    id = id_in(fs.call("organize", path=".", dry_run=False))
+    assert {name: held.decode() for name, (_, held) in snapshot(root).items() if held} == {
+        **{name: name for name in [*names[5:], "server.key"]},
+        "documents/a.PDF": "a.PDF",
+        "images/b.png": "b.png",
+        "archives/c (2).tar.gz": "c.tar.gz",
+        "code/d.py": "d.py",
+        "others/song.mp3": "song.mp3",
+    }
+    fs.call("undo", id=id)
+    assert snapshot(root) == before
+
+
+def test_organize_works_round_a_file_with_a_folders_name(fs, root, plant):
+    plant({"others": "", "images": "", "a.png": "", "b.txt": ""})
+    assert "a.png stays" in fs.call("organize", path=".", dry_run=False)
+    assert sorted(snapshot(root)) == ["a.png", "documents", "documents/b.txt", "images", "others"]

@@ -1,0 +1,135 @@
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from packhost_filesystem import ripgrep
+from tests.support.wire import eventually, is_gone
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("*.js", "a.js src/b.js src/deep/c.js"),
+        ("./*.js", "a.js"),
+        ("src/*.js", "src/b.js"),
+        ("src/**/*.{js,ts}", "src/b.js src/deep/c.js src/deep/d.ts"),
+        ("**/deep/**", "src/deep/c.js src/deep/d.ts"),
+        ("[ab].?s", "a.js src/b.js"),
+        ("*.yml", ".github/ci.yml"),
+        ("de*/", "src/deep/"),
+    ],
+)
+def test_files_are_found_by_glob(fs, plant, pattern, found):
+    plant(dict.fromkeys(["a.js", "src/b.js", "src/deep/c.js", "src/deep/d.ts", ".github/ci.yml"], ""))
+    assert fs.call("find", path=".", pattern=pattern).split() == found.split()
+
+
+@pytest.mark.parametrize("repository", [True, False])
+def test_what_gitignore_lists_floods_no_search(fs, root, plant, repository):
+    plant({f"node_modules/package-{number // 100}/file-{number}.js": "x" for number in range(5000)})
+    plant({"src/a.js": "x", "src/a.min.js": "x", ".gitignore": "node_modules\n*.min.js\n"})
+    if repository:
+        subprocess.run(["git", "init", "--quiet", root], check=True)
+    assert fs.call("find", path=".", pattern="**/*.js") == fs.call("find", path="src", pattern="*") == "src/a.js"
+    assert fs.call("grep", path=".", pattern="x", glob="*.js") == "src/a.js:1:x"
+    first = fs.call("find", pattern="*.js", ignored=True)
+    assert len(first) < 32_000
+    assert first.endswith(f"Go on with offset={first.count(chr(10))}.]")
+    assert fs.call("find", pattern="*.js", ignored=True, offset=5001) == "src/a.min.js"
+    assert fs.call("find", pattern="*.js", ignored=True, exclude=["node_modules"]) == "src/a.js\nsrc/a.min.js"
+    assert "Partial result: stopped after 3,000" in fs.call("grep", pattern="x", ignored=True)
+
+
+def test_a_gitignore_above_the_repository_hides_nothing(fs, root, plant):
+    plant({"../.gitignore": "*", "a.py": ""})
+    subprocess.run(["git", "init", "--quiet", root], check=True)
+    assert fs.call("find", pattern="*") == "a.py"
+
+
+def test_grep_has_the_usual_options(fs, plant):
+    plant({"a.txt": "one\r\nf(x)\r\n--help\r\n", "-b": "ONE\n"})
+    assert fs.call("grep", pattern="^one$", ignore_case=True) == "-b:1:ONE\na.txt:1:one"
+    assert fs.call("grep", pattern="f(x)", literal=True, context=1) == "a.txt-1-one\na.txt:2:f(x)\na.txt-3---help"
+    assert fs.call("grep", pattern="--help") == "a.txt:3:--help"
+    assert fs.call("grep", pattern="(?<=O)N", path="-b") == "-b:1:ONE"
+    assert "unclosed group" in fs.refused("grep", pattern="(")
+    assert "Nothing matches" in fs.call("grep", pattern="absent")
+
+
+def test_grep_reads_other_encodings_and_shows_the_match_in_a_long_line(fs, plant):
+    plant(
+        {"wide": "部署\n".encode("utf-16"), "gbk": "x 部署方案\n".encode("gbk"), "min": "a" * 9000 + "pin" + "b" * 9000}
+    )
+    assert fs.call("grep", pattern="部署", path="wide") == "wide:1:部署"
+    assert fs.call("grep", pattern="x") == fs.call("grep", pattern="方案", encoding="gbk") == "gbk:1:x 部署方案"
+    assert fs.call("grep", pattern="pin") == f"min:1:…{'a' * 100}pin{'b' * 197}…"
+
+
+def test_patterns_that_make_other_engines_backtrack_are_answered(fs, plant):
+    plant({"a/" * 30 + "a" * 200: "a" * 5000})
+    assert "Nothing matches" in fs.call("find", pattern="*a" * 50 + "b")
+    assert "Nothing matches" in fs.call("find", pattern="**/a/" * 20 + "b/*")
+    assert "Nothing matches" in fs.call("grep", pattern="(a+)+b")
+    assert "alternatives" in fs.refused("find", pattern="{a,b}" * 50)
+
+
+def test_a_search_that_stalls_is_killed_and_gives_what_it_has(mount_pack, root, tmp_path, monkeypatch):
+    stalling = tmp_path / "rg"
+    stalling.write_text(
+        f"#!/bin/sh\necho $$ > ../pid; printf 'a.txt\\0'; exec '{sys.executable}' -c 'import signal; signal.pause()'"
+    )
+    stalling.chmod(0o755)
+    monkeypatch.setattr(ripgrep, "_program", lambda: str(stalling))
+    reply = mount_pack("filesystem", roots=[root], search_seconds=1).call("find", pattern="*")
+    assert reply.startswith("a.txt\n[Partial result: stopped at the deadline")
+    pid = int((tmp_path / "pid").read_text())
+    eventually(lambda: not psutil.pid_exists(pid) or is_gone(psutil.Process(pid)))
+
+
+def test_a_listing_that_stalls_gives_what_it_has_and_holds_up_no_other_call(mount_pack, root, plant, monkeypatch):
+    stalled, released, scandir = threading.Event(), threading.Event(), os.scandir
+
+    def slow_scandir(path):
+        if str(path).endswith("cloud"):
+            stalled.set()
+            released.wait(60)
+        return scandir(path)
+
+    plant({"cloud/a": "", "b": "here"})
+    fs = mount_pack("filesystem", roots=[root], search_seconds=1)
+    monkeypatch.setattr(os, "scandir", slow_scandir)
+    with ThreadPoolExecutor() as pool:
+        listing = pool.submit(fs.call, "list", depth=2)
+        assert stalled.wait(60)
+        assert fs.call("read", path="b") == "here"
+        assert listing.result().startswith("b (4 B)\ncloud/\n[Partial result: stopped at the deadline")
+    released.set()
+
+
+def test_without_ripgrep_the_pack_starts_and_says_so(mount_pack, root, monkeypatch):
+    monkeypatch.setattr(ripgrep, "_program", lambda: None)
+    fs = mount_pack("filesystem", roots=[root])
+    assert fs.warnings == [fs.refused("find", pattern="*")]
+
+
+def test_a_folder_is_listed_as_a_tree_or_by_size(fs, root, plant):
+    plant({"a/b/c": "x" * 2500, "a.txt": "x", "z.log": "xx", ".git/HEAD": ""})
+    (root / "link").symlink_to("a")
+    tree = fs.call("list", depth=9, exclude=["*.log"])
+    assert tree.splitlines() == [".git/", "a/", "a/b/", "a/b/c (2.5 kB)", "a.txt (1 B)", "link (symlink)"]
+    assert fs.call("list", sort="size").startswith("z.log (2 B)\na.txt (1 B)")
+    assert "not a folder" in fs.refused("list", path="a.txt")
+
+
+def test_info_describes_a_file(fs, root, plant):
+    plant({"a": "four", "mcp.toml": ""})
+    (root / "a").chmod(0o640)
+    assert {"type: file", "size: 4 bytes", "mode: -rw-r----- (0640)", "writable: yes"} < {
+        *fs.call("info", path="a").split("\n")
+    }
+    assert "writable: no. mcp.toml is protected" in fs.call("info", path="mcp.toml")
