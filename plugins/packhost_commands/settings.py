@@ -13,7 +13,12 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 Text = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, int | float) else value)]
 Words = Annotated[list[Text], BeforeValidator(lambda item: item if isinstance(item, list) else [item])]
 
-_TYPES = {"string": str, "path": str, "integer": int, "number": Annotated[float, Field(allow_inf_nan=False)]}
+_TYPES = {
+    "string": str,
+    "integer": int,
+    "number": Annotated[float, Field(allow_inf_nan=False)],
+    "path": Annotated[str, Field(min_length=1)],  # An empty one would stand for a whole root.
+}
 
 
 class _Table(BaseModel):

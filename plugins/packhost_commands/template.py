@@ -14,6 +14,7 @@ from packhost import PackhostError, did_you_mean
 _BRACED = re.compile(r"(?<!\$)\{([A-Za-z]\w*)\}")
 _LOOKS_MEANT = re.compile(r"(?:[\w-]+=)?\{(\w+)\}")
 _SHORT_OPTION = re.compile(r"-\w")
+_NAMES_ITS_OPTION = re.compile(r"[^=]*=|-\w($|[^\w-])")
 _SHELLS = {"sh", "ash", "bash", "dash", "ksh", "zsh", "fish"}
 
 
@@ -37,7 +38,7 @@ class Template:
         for word in self._words:
             self._check_word(word, free_text)
         in_shell = False
-        for before, word in pairwise(self._words):
+        for before, word in pairwise(word for word in self._words if word != "--"):
             in_shell = in_shell or PureWindowsPath(before).stem.lower() in _SHELLS
             if in_shell and re.fullmatch(r"-[a-z]*c[a-z]*", before) and free_text.intersection(self._names(word)):
                 raise ValueError(
@@ -64,8 +65,7 @@ class Template:
                 f"Declare it as arguments.{meant[1]} = {{}}"
             )
         for found in self._placeholders(word):
-            before = word[: found.start()]
-            if found[1] in free_text and word[0] == "-" and "=" not in before and not _SHORT_OPTION.match(before):
+            if found[1] in free_text and word[0] == "-" and not _NAMES_ITS_OPTION.match(word[: found.start()]):
                 raise ValueError(f'in "{word}", a value would name the option. Put "=" before it, or give it choices')
 
     def _fill_word(self, word: str, values: Mapping[str, str], signs: Mapping[str, str]) -> str:
@@ -75,7 +75,7 @@ class Template:
             name, position = found[1], found.end()
             if not filled:
                 # After an empty value, what follows it starts the word.
-                _refuse_option(name, values[name] or _BRACED.sub("", word[position:]), signs[name])
+                _refuse_option(name, values[name] or _BRACED.split(word[position:])[0], signs[name])
             elif not values[name] and _SHORT_OPTION.fullmatch(filled):
                 raise PackhostError(f'"{name}" cannot be empty, or {filled} would take the next word for its value.')
             filled += values[name]

@@ -74,8 +74,14 @@ class CommandTool:
             return [argument.flag] if value else []
         items = [] if value is None else value if argument.many else [value]
         if argument.type == "path":
-            return [str(self._roots.resolve(item, write=not self._hints.read_only_hint)) for item in items]
+            return [str(self._confine(item)) for item in items]
         return [str(item).removesuffix(".0") if argument.type == "number" else str(item) for item in items]
+
+    def _confine(self, path: str) -> Path:
+        """A link's target is checked, but the program gets the link, or `rm` would remove the wrong file."""
+        write = not self._hints.read_only_hint
+        self._roots.resolve(path, write=write)
+        return self._roots.resolve(path, write=write, follow=False)
 
     def _reply(self, outcome: Outcome) -> str:
         status = outcome.status

@@ -107,7 +107,10 @@ def test_a_path_is_absolute_and_inside_the_roots(echo, tmp_path):
     (root / "link").symlink_to(tmp_path)
     pack, words = echo("{file}", arguments={"file": {"type": "path"}}, settings={"roots": [root]})
     assert words(file="-rf") == [str(root / "-rf")]
-    for path in ["../a", "link/a", tmp_path / "a"]:
+    (root / "alias").symlink_to(root / "file")
+    assert words(file="alias") == [str(root / "alias")]
+    assert 'Wrong argument "file"' in pack.refused("it", file="")
+    for path in ["../a", "link", "link/a", tmp_path / "a"]:
         assert "outside the roots" in pack.refused("it", file=path)
 
 

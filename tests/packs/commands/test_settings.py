@@ -12,6 +12,8 @@ import pytest
         ({"arguments": {"a": {}}}, '"a" is never used'),
         ({"run": ["ls", "--{a}"], "arguments": {"a": {}}}, "would name the option"),
         ({"run": ["ls", "-{a}"], "arguments": {"a": {}}}, "would name the option"),
+        ({"run": ["ls", "-la{a}"], "arguments": {"a": {}}}, "would name the option"),
+        ({"run": ["sh", "-c", "--", "ls {a}"], "arguments": {"a": {}}}, "run a value as code"),
         ({"run": ["env", "/bin/bash", "-ec", "ls {a}"], "arguments": {"a": {}}}, "run a value as code"),
         ({"run": ["ls", "{a}{b}"], "arguments": {"a": {"many": True}, "b": {"many": True}}}, "more than one list"),
         ({"arguments": {"a": {"type": "integer", "default": "x"}}}, "default does not fit"),
