@@ -1,11 +1,14 @@
+import asyncio
 import textwrap
 from argparse import Namespace
 from functools import partial
 
 from packhost.calls import Json
 from packhost.catalogue import Catalogue
+from packhost.cli.progress import start_with_progress
 from packhost.cli.terminal import Terminal, run_with_host
-from packhost.host import Host, start_all
+from packhost.clients.checks import check_clients
+from packhost.host import Host
 from packhost.packs import Pack
 
 _PATIENCE = 30.0
@@ -16,15 +19,17 @@ def run(options: Namespace) -> int:
 
 
 async def _doctor(as_json: bool, host: Host, terminal: Terminal) -> int:
-    await start_all(host.roster.configured(), _PATIENCE)
+    await start_with_progress(host.roster.configured(), _PATIENCE)
     await host.pipeline
     catalogue = host.roster.catalogue
     packs = [_examine(pack, catalogue) for pack in host.roster.configured()]
     problems = host.problems()
     if not packs:
         problems.append("No pack is enabled. Add a table such as [packs.git] to the config.")
-    healthy = not problems and not any(pack["problems"] for pack in packs)
-    report = {"ok": healthy, "config": host.config.file and str(host.config.file), "packs": packs, "problems": problems}
+    clients = await asyncio.to_thread(list, check_clients(host.config))
+    healthy = not problems and not any(part["problems"] for part in (*packs, *clients))
+    file = host.config.file and str(host.config.file)
+    report = {"ok": healthy, "config": file, "packs": packs, "clients": clients, "problems": problems}
     if as_json:
         terminal.print_json(report)
     else:
@@ -61,7 +66,20 @@ def _print(report: Json, terminal: Terminal) -> None:
         ]
         if lines := [*pack["problems"], *renames]:
             terminal.print(f"\n{pack['namespace']}:\n" + textwrap.indent("\n".join(lines), "  "))
+    _print_clients(report["clients"], terminal)
     for problem in report["problems"]:
         terminal.print(f"\n{problem}")
     if report["ok"]:
         terminal.print("\nAll is well.")
+
+
+def _print_clients(clients: list[Json], terminal: Terminal) -> None:
+    if not clients:
+        terminal.print("\nNo client's user settings start packhost yet. `packhost install CLIENT` sees to that.")
+        return
+    terminal.print()
+    rows = [(item["client"], "needs attention" if item["problems"] else "ok", item["file"]) for item in clients]
+    terminal.print_table(("CLIENT", "STATUS", "FILE"), rows)
+    for item in clients:
+        if item["problems"]:
+            terminal.print(f"\n{item['client']}:\n" + textwrap.indent("\n".join(item["problems"]), "  "))

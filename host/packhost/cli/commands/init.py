@@ -3,14 +3,12 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from packhost.cli.editing import begin_config, offer_schema, spell_path
 from packhost.config import FILE_NAME, trust, user_config_file
 from packhost.errors import ConfigError
 from packhost.files import is_too_broad
 
 _TEMPLATE = """\
-# Each [packs.NAME] table enables a pack, and NAME prefixes its tools: fs_read, git_commit, ...
-# Relative paths start at this file's folder. Run `packhost doctor` after a change.
-
 [packs.fs]
 use = "filesystem"
 roots = {roots}
@@ -37,16 +35,12 @@ def run(options: Namespace) -> int:
     if os.path.lexists(file):
         raise ConfigError(f"{file} already exists, and is left as it is.")
 
-    content = _TEMPLATE.format(roots=json.dumps([_spell(root, file) for root in roots], ensure_ascii=False)).encode()
+    spelled = json.dumps([spell_path(root, file) for root in roots], ensure_ascii=False)
+    content = begin_config(_TEMPLATE.format(roots=spelled)).encode()
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("xb") as stream:
         stream.write(content)
     trust(file, content)
-    print(f"Wrote {file}. Check it with `packhost doctor`; `packhost serve` shows the entry for your client.")
+    offer_schema()
+    print(f"Wrote {file}. Check it with `packhost doctor`, then run `packhost install CLIENT`.")
     return 0
-
-
-def _spell(root: Path, file: Path) -> str:
-    """Relative where it can be, so that the file still works once the project has moved."""
-    folder = file.parent.resolve()
-    return (root.relative_to(folder) if root.is_relative_to(folder) else root).as_posix().replace("${", "$${")

@@ -1,0 +1,140 @@
+"""JSON with comments and trailing commas, edited in place.
+
+Comments are blanked out with spaces, so the standard parser reads the rest and its offsets hold for the real text.
+"""
+
+import json
+import re
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from packhost.calls import Json
+from packhost.config.edit import Document, Keys
+from packhost.errors import ConfigError
+
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)")
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+_BETWEEN_TOKENS = re.compile(r"[\s:,]*")
+_REST_OF_LINE = re.compile(r"[ \t]*(?=\r?\n)")
+_DECODER = json.JSONDecoder()
+
+
+class _Member(NamedTuple):
+    start: int
+    value_start: int
+    end: int
+    comma: int | None
+
+
+class _Object(NamedTuple):
+    start: int
+    members: dict[str, _Member]
+    end: int
+    """Of its closing brace."""
+
+
+class JsonDocument(Document):
+    @staticmethod
+    def render(value: Json) -> str:
+        return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+    def _parse(self) -> Json:
+        try:
+            value = json.loads(self._strict) if self._strict.strip() else {}
+        except RecursionError:
+            raise ConfigError(f"{self.file}: its values are nested too deeply.") from None
+        except json.JSONDecodeError as error:
+            advice = r" In a Windows path, write each \ twice." if "escape" in error.msg else ""
+            raise ConfigError(f"{self.file}: line {error.lineno} is not valid JSON: {error.msg}.{advice}") from None
+        if not isinstance(value, dict):
+            raise ConfigError(f"{self.file}: this file must hold one JSON object.")
+        return value
+
+    def table(self, keys: Keys) -> Json:
+        table = super().table(keys)
+        if self.get(keys) is not None:
+            self._object_at(keys)  # Refuses a name that is there twice, since one entry would hide the other.
+        return table
+
+    def _put(self, keys: Keys, value: Any) -> str:
+        text, (*parents, key) = self.text, keys
+        if not self._strict.strip():
+            return self._with(text + ("\n" if text[-1:].strip() else "") + "{}\n")._put(keys, value)
+        if not isinstance(self.get(tuple(parents)), dict):
+            return self._put(tuple(parents), {key: value})
+        parent = self._object_at(tuple(parents))
+        if member := parent.members.get(key):
+            return text[: member.value_start] + self._spell(value, self._indent_at(member.start)) + text[member.end :]
+
+        last = next(reversed(parent.members.values()), None)
+        outer = self._indent_at(parent.start)
+        on_own_line = last and "\n" in text[parent.start : last.start]
+        indent = self._indent_at(last.start) if last and on_own_line else outer + self._indent_step
+        added = f"\n{indent}{self._spell(key, '')}: {self._spell(value, indent)}"
+        # After any comment on the last member. A line comment ends only at its line's end.
+        at = len(text[: parent.end].rstrip())
+        if last is None:
+            return text[:at] + added + ("" if "\n" in text[at : parent.end] else f"\n{outer}") + text[at:]
+        if last.comma is None:
+            return f"{text[: last.end]},{text[last.end : at]}{added}{text[at:]}"
+        return f"{text[:at]}{added},{text[at:]}"
+
+    def _drop(self, keys: Keys) -> str:
+        text, parent = self.text, self._object_at(keys[:-1])
+        member, members = parent.members[keys[-1]], list(parent.members.values())
+        before, after = text[: member.start], text[member.end :]
+        if member.comma is not None:
+            after = text[member.end : member.comma] + text[member.comma + 1 :]
+        elif len(members) > 1 and (comma := members[-2].comma):
+            before = before[:comma] + before[comma + 1 :]
+        elif not (text[parent.start + 1 : member.start] + text[member.end : parent.end]).strip():
+            return text[: parent.start + 1] + text[parent.end :]
+        if (line := before.rstrip(" \t")).endswith("\n") and (rest := _REST_OF_LINE.match(after)):
+            return line[:-1].removesuffix("\r") + after[rest.end() :]
+        return before + after
+
+    @cached_property
+    def _uncommented(self) -> str:
+        return _COMMENT.sub(_blank_out, self.text)
+
+    @cached_property
+    def _strict(self) -> str:
+        return _TRAILING_COMMA.sub(_blank_out, self._uncommented)
+
+    def _object_at(self, keys: Keys) -> _Object:
+        start = self._object_at(keys[:-1]).members[keys[-1]].value_start if keys else self._strict.index("{")
+        members, at = {}, self._next_token(start + 1)
+        while self._strict[at] != "}":
+            key, key_end = _DECODER.raw_decode(self._strict, at)
+            if key in members:
+                raise ConfigError(f'{self.file}: "{".".join((*keys, key))}" is there twice. Take one of them out.')
+            value_start = self._next_token(key_end)
+            end = _DECODER.raw_decode(self._strict, value_start)[1]
+            following = self._next_token(end)
+            comma = self._uncommented.find(",", end, following)
+            members[key], at = _Member(at, value_start, end, comma if comma >= 0 else None), following
+        return _Object(start, members, at)
+
+    def _next_token(self, at: int) -> int:
+        gap = _BETWEEN_TOKENS.match(self._strict, at)
+        return gap.end() if gap else at
+
+    def _indent_at(self, at: int) -> str:
+        line = self.text[self.text.rfind("\n", 0, at) + 1 : at]
+        return line[: len(line) - len(line.lstrip(" \t"))]
+
+    @property
+    def _indent_step(self) -> str:
+        first = re.search(r'^([ \t]+)"', self.text, re.MULTILINE)
+        return first[1] if first else "  "
+
+    def _spell(self, value: Any, indent: str) -> str:
+        return json.dumps(value, indent=self._indent_step, ensure_ascii=False).replace("\n", f"\n{indent}")
+
+
+def _blank_out(match: re.Match[str]) -> str:
+    """Strings are matched only so that nothing in them is."""
+    if match[0].startswith("/*") and not match[0][2:].endswith("*/"):
+        return match[0]  # For the parser to refuse.
+    return match[1] or re.sub(r"[^\n]", " ", match[0])

@@ -1,0 +1,164 @@
+import json
+import stat
+from pathlib import Path
+
+import pytest
+
+from packhost.clients.jsonc import JsonDocument
+from packhost.clients.masks import masked
+from packhost.clients.places import identify
+from packhost.clients.servers import find_servers
+from packhost.clients.table import CLIENTS, OTHER
+from packhost.clients.translate import translate
+from packhost.config import load_config, user_config_file
+
+URL = "https://mcp.example.com/mcp"
+
+
+def servers_in(client, data, packs=None):
+    document = JsonDocument(Path("x.json"), json.dumps(data).encode())
+    return find_servers(CLIENTS[client], document, None, packs or {})
+
+
+def test_import_switches_a_client_over(packhost, cursor_file, server, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "from-env")
+    file = cursor_file(
+        {
+            "My Sërver": server | {"env": {"TOKEN": "${env:MY_TOKEN}", "OTHER": "hush"}},
+            "broken": {"command": "no-such-program", "args": ["@playwright/mcp"]},
+            "boxed": server | {"sandboxEnabled": True},
+        }
+    )
+    original = file.read_text()
+    assert packhost("import", "cursor").returncode == 1
+    assert (file.read_text(), user_config_file().exists()) == (original, False)
+
+    done = packhost("import", "cursor", "--yes", "--keep")
+    assert (done.returncode, file.read_text()) == (0, original)
+    assert "hush" not in done.stdout + done.stderr
+    assert "playwright-browser can replace it" in done.stdout
+    assert list(load_config().packs) == ["fs", "git", "notes", "browser", "my-server", "broken"]
+    assert stat.S_IMODE(user_config_file().stat().st_mode) == 0o600
+
+    imported = user_config_file().read_text()
+    assert "hush" not in packhost("import", file, "--yes").stdout
+    assert user_config_file().read_text() == imported
+    entries = json.loads(file.read_text())["mcpServers"]
+    assert list(entries) == ["broken", "boxed", "packhost"]
+    assert entries["packhost"]["env"]["MY_TOKEN"] == "${env:MY_TOKEN}"
+    assert packhost("call", "my-server_show").stdout == '["from-env"]\n'
+
+
+def test_entries_stay_if_the_client_starts_packhost_with_another_config(packhost, cursor_file, server):
+    file = cursor_file({"a": server, "packhost": {"command": "packhost", "args": ["serve"]}})
+    original = file.read_text()
+    assert "does not use" in packhost("import", "cursor", "--yes", toml="").stdout
+    assert file.read_text() == original
+
+
+@pytest.mark.parametrize(
+    ("client", "theirs", "ours"),
+    [
+        ("claude-desktop", "${A} $B", "$${A} $B"),
+        ("claude-code", "${A:-x} $B ${", "${A:-x} $B $${"),
+        ("gemini", "$A/${B} 5$", "${A}/${B} 5$"),
+        ("cursor", "${env:A}${/}${workspaceFolder}", "${A}//project"),
+        ("opencode", "{env:A} ${B}", "${A} $${B}"),
+        ("other", "${A} ${env:B} ${workspaceFolder}", "${A} ${B} /project"),
+    ],
+)
+def test_variables_keep_their_meaning(client, theirs, ours):
+    translation = translate({"url": URL, "headers": {"H": theirs}}, CLIENTS.get(client, OTHER), Path("/project"))
+    assert (translation.table, translation.gaps) == ({"url": URL, "headers": {"H": ours}}, [])
+
+
+@pytest.mark.parametrize(
+    ("client", "entry", "table"),
+    [
+        (
+            "opencode",
+            {"type": "local", "command": ["x", "y"], "environment": {"A": 1}, "enabled": False, "timeout": 5000},
+            {"command": "x", "args": ["y"], "env": {"A": "1"}, "enabled": False},
+        ),
+        (
+            "zed",
+            {"command": {"path": "x", "args": ["y"], "env": None}, "settings": {}},
+            {"command": "x", "args": ["y"]},
+        ),
+        ("cline", {"transport": {"type": "sse", "url": URL}, "timeout": 900}, {"url": URL, "timeout": 900}),
+        ("windsurf", {"serverUrl": URL, "disabledTools": ["a*"]}, {"url": URL, "deny": ["a[*]"]}),
+        ("gemini", {"httpUrl": URL, "includeTools": ["a"]}, {"url": URL, "allow": ["a"]}),
+        ("codex", {"url": URL, "enabled_tools": []}, {"url": URL, "deny": ["*"]}),
+        ("codex", {"command": "x", "env_vars": ["A"]}, {"command": "x", "env": {"A": "${A:-}"}}),
+        (
+            "codex",
+            {"url": URL, "bearer_token_env_var": "T", "env_http_headers": {"H": "A"}},
+            {"url": URL, "headers": {"H": "${A}", "Authorization": "Bearer ${T}"}},
+        ),
+    ],
+)
+def test_each_clients_shape_is_understood(client, entry, table):
+    translation = translate(entry, CLIENTS[client], None)
+    assert (translation.table, translation.gaps) == (table, [])
+
+
+@pytest.mark.parametrize(
+    ("entry", "gap", "enabled"),
+    [
+        ({"command": "x", "env": {"A": "${input:api-key}"}}, "now the variable API_KEY", False),
+        ({"command": "x", "args": ["${workspaceFolder}"]}, "${workspaceFolder}", False),
+        ({"command": "x", "args": ["."]}, "relative path", False),
+        ({"command": "x", "envFile": ".env"}, "envFile", False),
+        ({"command": "x", "autoApprove": ["a"]}, "autoApprove", True),
+        ({"command": "x", "args": "y"}, '"args" is not as expected', None),
+        ({"settings": {}}, "no command and no URL", None),
+        ("x", "not an object", None),
+    ],
+)
+def test_what_is_not_carried_over_is_named(entry, gap, enabled):
+    (server,) = servers_in("vscode", {"servers": {"a": entry}})
+    assert gap in " ".join(server.gaps)
+    assert (server.table.get("enabled", True) if server.table else None) is enabled
+
+
+@pytest.mark.parametrize("rules", [{"excluded": ["a"]}, {"allowed": ["b"]}])
+def test_a_server_that_the_client_shuts_out_stays_off(rules):
+    servers = servers_in("gemini", {"mcp": rules, "mcpServers": {"a": {"command": "x"}}})
+    assert [(server.table["enabled"], bool(server.gaps)) for server in servers] == [(False, True)]
+
+
+def test_names_become_valid_and_distinct_and_packhost_is_left_out():
+    names = ["host", "git", "io.github.me/Web Search", "web.search", "天气", "!!!"]
+    entries = {name: {"command": "x"} for name in names}
+    entries |= {"packhost": {"url": URL}, "mine": {"command": "sh", "args": ["-c", "/bin/packhost serve"]}}
+    servers = servers_in("cursor", {"mcpServers": entries}, {"git": {}})
+    assert [server.pack for server in servers] == ["host-2", "git-2", "web-search", "web-search-2", "tianqi", "server"]
+
+
+def test_a_projects_servers_keep_their_folder():
+    entry = {"command": "node", "args": ["server.js"]}
+    document = JsonDocument(Path.cwd() / ".vscode/mcp.json", json.dumps({"servers": {"a": entry}}).encode())
+    client, project = identify(document)
+    private = servers_in("claude-code", {"projects": {str(Path.cwd()): {"mcpServers": {"a": entry}}}})
+    for (server,) in (find_servers(client, document, project, {}), private):
+        assert (server.table, server.gaps) == (entry | {"cwd": str(Path.cwd())}, [])
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"env": {"ANY": "hush"}},
+        {"headers": {"Authorization": "Bearer hush"}},
+        {"args": ["--api-key", "hush"]},
+        {"args": ["--token=hush", "-e", "MY_SECRET=hush"]},
+        {"args": ["postgres://me:hush@db/x"]},
+        {"url": "https://example.com/hush0123456789abcdefgh/mcp?k=hush"},
+    ],
+)
+def test_secrets_are_masked(entry):
+    assert "hush" not in str(masked(entry))
+
+
+def test_what_is_no_secret_is_shown():
+    entry = {"command": "npx", "args": ["-y", "@me/auth-server@1.2", "/a/b"], "env": {"A": "${A}"}, "url": URL}
+    assert masked(entry) == entry
