@@ -1,6 +1,5 @@
 """Git repositories, through the user's own git program."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from pydantic import BaseModel
 from packhost import Mount, hookimpl
 from packhost.files import OpenFiles, Roots
 from packhost_git.discovery import Repositories
-from packhost_git.program import NOT_INSTALLED
+from packhost_git.program import NOT_INSTALLED, find_git
 from packhost_git.prompts import add_prompts
 from packhost_git.tools import add_tools
 
@@ -40,6 +39,6 @@ def packhost_server(settings: Settings, mount: Mount) -> MCPServer[None]:
 
 @hookimpl
 def packhost_check(settings: Settings, mount: Mount) -> Iterator[str]:
-    if not shutil.which("git"):
+    if not find_git():
         yield NOT_INSTALLED
     yield from Roots(mount, settings.roots).problems()

@@ -1,7 +1,9 @@
 """What git holds of a file: whether a caller may see it, and its bytes as text."""
 
+import os
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from packhost import NotFound, PackhostError
@@ -15,7 +17,9 @@ def was_closed(repo: Repository, name: str, versions: Iterable[str]) -> bool:
     """Whether the file would be closed if the work tree held one of these blobs, as a key with a plain name is."""
     with tempfile.TemporaryDirectory() as scratch:
         # The guard judges files on disk, so it is given a stand-in.
-        stand_in = Path(scratch, name)
+        stand_in = Path(os.path.normpath(Path(scratch, name)))
+        if not stand_in.is_relative_to(scratch):  # Only a forged commit has such a name.
+            return True
         stand_in.parent.mkdir(parents=True, exist_ok=True)
         for blob in versions:
             stand_in.write_bytes(repo.git.run(repo.top, ["cat-file", "blob", blob], limit=_OPENING_BYTES).output)
@@ -45,7 +49,7 @@ def object_at(repo: Repository, source: str | int, name: str) -> str:
 
 def as_text(lines: bytes) -> str:
     """Some of a file's lines. A stray byte costs one character, since these are only ever read."""
-    if lines.isascii():
-        return lines.decode()
+    with suppress(UnicodeDecodeError):  # Nearly always, and detection would cost more than the diff did.
+        return lines.decode("utf-8-sig")
     encoding = detect_encoding(lines)
     return lines[len(encoding.bom) :].decode(encoding.codec, "replace")

@@ -43,6 +43,13 @@ class Outcome:
     """Standard error, where git puts its hooks' output and much of its news as well as its errors."""
 
 
+def find_git() -> str | None:
+    """Never in the working folder, where Windows would look first and a tool may have written."""
+    name = "git.exe" if os.name == "nt" else "git"
+    candidates = (Path(folder, name) for folder in os.get_exec_path())
+    return next((str(path) for path in candidates if path.is_absolute() and shutil.which(str(path))), None)
+
+
 class Git:
     def __init__(self) -> None:
         self._environment = {name: value for name, value in os.environ.items() if name not in _NEVER_INHERITED}
@@ -61,7 +68,7 @@ class Git:
         """Git is stopped, with success, once it has written `limit` bytes."""
         if any("\0" in argument for argument in arguments):
             raise PackhostError("An argument cannot hold a NUL character.")
-        self._program = self._program or shutil.which("git")
+        self._program = self._program or find_git()
         if not self._program:
             raise PackhostError(NOT_INSTALLED)
         anyio.from_thread.check_cancelled()

@@ -99,7 +99,9 @@ def _in_submodules(repo: Repository, names: Iterable[str]) -> list[str]:
 def _untracked_in_the_way(repo: Repository, names: Collection[str]) -> list[str]:
     if not names:
         return []
-    untracked = {name.rstrip("/") for name in repo.names("ls-files", "--others", "--directory", "--no-empty-directory")}
+    others = repo.names("ls-files", "--others", "--directory", "--no-empty-directory")
+    # The first list misses a folder that has taken the place of a tracked file.
+    untracked = {name.rstrip("/") for name in others + repo.names("ls-files", "--killed")}
     holding_untracked = {folder for name in untracked for folder in _ancestry(name)}
     found: set[str] = set()
     for name in names:
@@ -113,7 +115,7 @@ def _blocks(repo: Repository, name: str, *, is_target: bool) -> bool:
     path = repo.top / name
     if path.is_symlink() or not path.is_dir():
         return os.path.lexists(path)
-    return is_target and not (path / ".git").exists()  # Git leaves a submodule's folder alone.
+    return is_target and not (path / ".git").is_file()  # Git leaves a submodule's folder alone.
 
 
 def _ancestry(name: str) -> list[str]:

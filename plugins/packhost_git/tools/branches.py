@@ -64,7 +64,7 @@ def switch(repo: Repository, target: str, create: bool = False) -> str:
     if create:
         return repo.do("switch", "--create", word(target))
     # In git's own order: a branch, though a tag may have the same name; any commit; a remote's branch.
-    if tip := repo.commit_id(f"refs/heads/{word(target)}"):
+    if tip := repo.ask("show-ref", "--verify", "--hash", f"refs/heads/{word(target)}"):
         tips, arguments = [tip], [target]
     elif tip := repo.commit_id(target):
         tips, arguments = [tip], ["--detach", tip]

@@ -6,6 +6,7 @@ from packhost_git.replies import paged, some
 from packhost_git.repository import Repository, commits
 from packhost_git.state import operation_in_progress, read_status
 
+MAX_CONTEXT = 1_000_000
 NO_DIFFERENCES = "No differences"
 
 
@@ -42,8 +43,8 @@ def diff(
     page: int = 1,
 ) -> str:
     """Changes: unstaged, staged, since a revision or in A..B."""
-    if context < 0:
-        raise PackhostError("context is a number of lines, so it cannot be negative.")
+    if not 0 <= context <= MAX_CONTEXT:
+        raise PackhostError(f"context must be from 0 to {MAX_CONTEXT:,} lines.")
     if staged and ".." in (revision or ""):
         raise PackhostError("A range compares two commits, so leave out staged.")
     subject = [*(["--cached"] if staged else []), *([commits(revision)] if revision else []), *repo.pathspecs(paths)]

@@ -12,7 +12,7 @@ def test_branches_are_made_listed_and_switched_to(pack, repo):
     assert 'Did you mean "main"' in pack.refused("switch", target="mian")
     pack.call("switch", target="功能")
     assert pack.call("status").startswith("Branch: 功能")
-    pack.call("switch", target=repo.head())
+    pack.call("switch", target="next~")
     assert "no branch" in pack.call("status")
 
 

@@ -202,6 +202,25 @@ def test_a_change_of_ours_to_the_config_does_not_stop_other_work(pack, repo):
     assert repo.read("b.txt") == "b"
 
 
+def test_a_config_in_a_submodule_that_would_follow_is_not_rewritten(pack, repo, outside):
+    outside.commit("Configure", {"mcp.toml": "# one"})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", outside.path, "lib")
+    repo.commit("Add the library")
+    repo.git("branch", "old")
+    Folder(repo.path / "lib").commit("Change", {"mcp.toml": "# two"})
+    repo.commit("Update the library")
+    repo.git("config", "submodule.recurse", "true")
+    assert "would rewrite lib/mcp.toml" in pack.refused("switch", target="old")
+
+
+def test_a_config_is_not_put_in_place_by_a_renamed_folder(pack, repo):
+    repo.commit("Add", {"old/a.txt": "a\n"})
+    repo.commit_on("side", {"old/settings.json": "{}"})
+    repo.git("mv", "old", ".claude")
+    repo.commit("Rename")
+    assert "would rewrite .claude/settings.json" in pack.refused("integrate", action="merge", revision="side")
+
+
 def test_an_untracked_config_is_not_stashed_away(pack, repo):
     repo.write({"mcp.toml": "# mine"})
     assert "mcp.toml" in pack.refused("stash", untracked=True)

@@ -62,6 +62,17 @@ def test_an_ignored_file_is_not_overwritten(pack, repo, ours, theirs):
     assert repo.read(ours) == "precious"
 
 
+@pytest.mark.parametrize("is_repository", [False, True])
+def test_a_folder_in_the_place_of_a_tracked_file_is_not_deleted(pack, repo, is_repository):
+    (repo.path / "a.txt").unlink()
+    repo.write({"a.txt/inside": "precious"})
+    if is_repository:
+        Folder(repo.path / "a.txt").init().commit("Inner")
+    for tool, arguments in [("restore", {"paths": ["."]}), ("stash", {})]:
+        assert "does not track: a.txt" in pack.refused(tool, **arguments)
+    assert repo.read("a.txt/inside") == "precious"
+
+
 def test_ignored_files_beside_new_ones_are_no_obstacle(pack, repo):
     repo.commit_on("side", {"x/theirs": "theirs"})
     repo.write({".git/info/exclude": "x\n", "x/ours": "precious"})
