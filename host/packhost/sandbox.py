@@ -8,8 +8,13 @@ from __future__ import annotations
 
 import importlib
 import json
+import math
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -18,12 +23,21 @@ from packhost.calls import Json
 from packhost.errors import PackhostError
 
 if TYPE_CHECKING:
-    from pydantic_monty import AsyncFunctionSnapshot, AsyncSnapshot, ExternalSettledResult, MontyError
+    from pydantic_monty import (
+        AsyncFunctionSnapshot,
+        AsyncFutureSnapshot,
+        AsyncNameLookupSnapshot,
+        AsyncSnapshot,
+        ExternalSettledResult,
+        MontyError,
+    )
+
+    Pause = AsyncFunctionSnapshot | AsyncFutureSnapshot | AsyncNameLookupSnapshot
 
 USAGE = (
     'Python. Call tools as functions: fs_grep(path=".", pattern="x"), or call("fs_grep", path=".", pattern="x"). '
     "A call returns the tool's text, or raises RuntimeError. call_raw(...) returns the whole result as a dict, with "
-    "any structuredContent. Calls run one by one; no await needed. You get back only what you print, plus the last "
+    "any structuredContent. Calls run one by one: no await or gather. You get back only what you print, plus the last "
     "expression. json, re, math, datetime, collections and itertools can be imported; no files or network."
 )
 
@@ -39,7 +53,7 @@ class Limits:
     calls: int = 1000
     output_bytes: int = 2**20
     """For what is printed, and again for the last expression."""
-    argument_bytes: int = 2**24
+    argument_bytes: int = 2**23
     """For one call, as JSON."""
 
 
@@ -61,7 +75,7 @@ class _Script:
         self._unawaited: dict[int, ExternalSettledResult] = {}
 
     async def run(self) -> str:
-        from pydantic_monty import AsyncMonty, CollectString, MontyComplete, MontyError, ResourceLimits
+        from pydantic_monty import AsyncMonty, CollectString, MontyComplete, MontyError, OSPolicy, ResourceLimits
 
         limits = ResourceLimits(
             max_feed_duration_secs=self._limits.compute_seconds,
@@ -69,10 +83,11 @@ class _Script:
             # An awaited call stops the worker twice, and imports and sleeps stop it too.
             max_suspensions=2 * self._limits.calls + 1000,
         )
+        sleep_freely = OSPolicy(sleep_system_max=math.inf)
         printed = CollectString(self._limits.output_bytes)
         try:
             with anyio.move_on_after(self._limits.seconds):
-                async with AsyncMonty() as pool, pool.checkout(limits=limits) as session:
+                async with AsyncMonty() as pool, pool.checkout(limits=limits, os_policy=sleep_freely) as session:
                     pause = await session.feed_start(self._source.decode(), print_callback=printed)
                     while not isinstance(pause, MontyComplete):
                         pause = await self._resume(pause)
@@ -85,23 +100,26 @@ class _Script:
         calls = f"Tool calls made before that, and not undone: {self._calls}." if self._calls else ""
         raise PackhostError(_join(failure, calls, printed.output and f"It had printed:\n{printed.output}"))
 
-    async def _resume(self, pause: AsyncSnapshot) -> AsyncSnapshot:
-        from pydantic_monty import AsyncFunctionSnapshot, AsyncFutureSnapshot, AsyncNameLookupSnapshot
+    async def _resume(self, pause: Pause) -> AsyncSnapshot:
+        from pydantic_monty import AsyncFunctionSnapshot, AsyncFutureSnapshot
 
+        self._paused_at = pause.position.start
         match pause:
-            case AsyncFunctionSnapshot(is_os_function=False):
-                self._paused_at = pause.position.start
-                outcome = await self._answer(pause)
-                if not self._source[: pause.position.start].rstrip(b" \t(").endswith(b"await"):
-                    return await pause.resume(outcome)
-                self._unawaited[pause.call_id] = outcome
-                return await pause.resume({"future": ...})
             case AsyncFutureSnapshot():
                 return await pause.resume({call: self._unawaited.pop(call) for call in pause.pending_call_ids})
-            case AsyncFunctionSnapshot() | AsyncNameLookupSnapshot():
+            case AsyncFunctionSnapshot(function_name="system.sleep" | "system.async_sleep", args=[seconds]):
+                await anyio.sleep(seconds)
+                return await pause.resume({"return_value": None})
+            case AsyncFunctionSnapshot(is_os_function=False):
+                outcome = await self._answer(pause)
+                if not self._source[: self._paused_at].rstrip(b" \t(").endswith(b"await"):
+                    return await pause.resume(outcome)
+                # The call is over already. Monty asks for its outcome when it reaches the `await`.
+                self._unawaited[pause.call_id] = outcome
+                return await pause.resume({"future": ...})
+            case _:
                 # With nothing mounted or provided, Monty refuses: no such file, module or name.
                 return await pause.resume_auto()
-        return pause
 
     async def _answer(self, pause: AsyncFunctionSnapshot) -> ExternalSettledResult:
         if self._calls == self._limits.calls:
@@ -109,7 +127,7 @@ class _Script:
         try:
             tool, arguments = _read_call(pause.function_name, pause.args, pause.kwargs)
             as_json = await anyio.to_thread.run_sync(_as_json, arguments, self._limits.argument_bytes)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, RecursionError) as error:
             return {"exception": error}
         self._calls += 1
         try:
@@ -121,11 +139,13 @@ class _Script:
         return {"return_value": result if pause.function_name == "call_raw" else _text_of(result)}
 
     async def _show(self, value: object) -> str:
-        if value is None or isinstance(value, str):
-            return value or ""
+        if value is None:
+            return ""
+        if isinstance(value, str) and len(value) <= self._limits.output_bytes:
+            return value
         try:
             return await anyio.to_thread.run_sync(_as_json, value, self._limits.output_bytes)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, RecursionError) as error:
             raise PackhostError(
                 f"The script ran to its end, but its last expression cannot be shown: {error}"
             ) from None
@@ -145,12 +165,22 @@ def _read_call(function: str, positional: tuple[Any, ...], keywords: Json) -> tu
 
 
 def _as_json(value: object, most_bytes: int) -> str:
+    """Piece by piece, because a value that is small in the worker can repeat its parts without end."""
     encoded = bytearray()
-    for piece in json.JSONEncoder(ensure_ascii=False, allow_nan=False).iterencode(value):
+    for piece in json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).iterencode(value):
         encoded += piece.encode()
         if len(encoded) > most_bytes:
             raise ValueError(f"the value is over {most_bytes:,} bytes as JSON")
     return encoded.decode()
+
+
+def _plain(value: object) -> object:
+    match value:
+        case set() | frozenset() | deque():
+            return list(value)
+        case date() | time() | timedelta() | Decimal() | PurePath():
+            return str(value)
+    raise TypeError("it is not plain data; use str() or list() on it")
 
 
 def _text_of(result: Json) -> str:

@@ -1,30 +1,74 @@
-"""Ranks tools for a query."""
+"""Ranks tools for a query: by name, by words and, with the `semantic` extra, by meaning."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Container, Mapping
+import heapq
+import re
+from collections.abc import Container, Iterator, Mapping
 
 from packhost.calls import Json
-from packhost.search.words import terms
+from packhost.search.lexical import LexicalIndex
+from packhost.search.semantic import SemanticIndex
+from packhost.search.words import spell_out
+
+_FIELD_WEIGHTS = (2.0, 1.0, 0.3)
+"""For the name and title, the description, and the arguments."""
+_LEXICAL_WEIGHT = 0.03
+"""Beside a cosine. A rare word in common is worth about 0.07."""
+_LONGEST_QUERY = 1000
+_LONGEST_FIELD = 4000
+_NAME = re.compile(r"[\w-]+")
 
 
 class ToolIndex:
-    """An index of tools by published name. Building and searching block; threads may share one."""
+    """An index of tool definitions by published name. Building and searching block; threads may share an index."""
 
     def __init__(self, tools: Mapping[str, Json], *, semantic: bool) -> None:
-        self._counts = {name: Counter(terms(f"{name} {tool.get('description') or ''}")) for name, tool in tools.items()}
-        self._holders = defaultdict(list)
-        for name, counts in self._counts.items():
-            for term in counts:
-                self._holders[term].append(name)
+        self._names = list(tools)
+        fields = [_fields(name, tool) for name, tool in tools.items()]
+        self._lexical = LexicalIndex(fields, _FIELD_WEIGHTS)
+        self._semantic = None
+        if semantic and tools:
+            self._semantic = SemanticIndex([spell_out(field[0]) for field in fields], [field[1] for field in fields])
 
     def search(self, query: str, limit: int, among: Container[str] | None = None) -> list[str]:
-        """The names of the best tools, best first."""
-        scores: dict[str, float] = defaultdict(float)
-        for term in set(terms(query)):
-            for name in (holders := self._holders.get(term, [])):
-                count = self._counts[name][term]
-                scores[name] += math.log(1 + len(self._counts) / len(holders)) * count / (count + 1.2)
-        if query in self._counts:
-            scores[query] = math.inf
-        return sorted((name for name in scores if among is None or name in among), key=lambda n: -scores[n])[:limit]
+        """The names of the best tools, best first. By words alone, a tool that matches none of them is left out."""
+        query = query[:_LONGEST_QUERY]
+        scores = self._lexical.score(query)
+        cosines = self._semantic.score(query) if self._semantic else None
+        if cosines:
+            scores = [cosine + _LEXICAL_WEIGHT * score for cosine, score in zip(cosines, scores, strict=True)]
+        named = _names_in(query)
+        ranks = {
+            name: (_how_exactly(name, named), score)
+            for name, score in zip(self._names, scores, strict=True)
+            if among is None or name in among
+        }
+        return [name for name in heapq.nlargest(limit, ranks, key=ranks.__getitem__) if cosines or any(ranks[name])]
+
+
+def _names_in(query: str) -> set[str]:
+    """In a sentence, a name must look like one: the word "search" does not ask for a tool called search."""
+    words = _NAME.findall(query)
+    return {form for word in words if len(words) == 1 or "_" in word for form in (word, word.lower())}
+
+
+def _how_exactly(name: str, named: Container[str]) -> int:
+    """3 for the very name, 2 for the name in another case, 1 for the name without its namespace."""
+    return 3 if name in named else 2 if name.lower() in named else int(name.partition("_")[2].lower() in named)
+
+
+def _fields(name: str, tool: Json) -> list[str]:
+    title = tool.get("title") or (tool.get("annotations") or {}).get("title") or ""
+    # A title is often the name again, and saying it twice should not rank a tool higher.
+    heading = name if spell_out(title).lower() in spell_out(name).lower() else f"{name} {title}"
+    texts = heading, tool.get("description") or "", " ".join(_describe_arguments(tool.get("inputSchema")))
+    return [text[:_LONGEST_FIELD] for text in texts]
+
+
+def _describe_arguments(schema: object) -> Iterator[str]:
+    """The names, descriptions and choices of the arguments. A schema is a stranger's, and may have any shape."""
+    match schema:
+        case {"properties": dict(arguments)}:
+            for name, argument in arguments.items():
+                yield name
+                if isinstance(argument, dict):
+                    yield from (str(argument[key]) for key in ("description", "enum") if key in argument)

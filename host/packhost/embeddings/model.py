@@ -1,0 +1,105 @@
+"""all-MiniLM-L6-v2, quantised to 23 MB, from the Hugging Face hub. Its libraries are imported on first use."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packhost.errors import PackhostError, explain
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+WEIGHTS = "onnx/model_quantized.onnx"
+DIMENSIONS = 384
+MOST_TOKENS = 128
+IDENTITY = f"{REPOSITORY}@{REVISION}/{WEIGHTS}:{MOST_TOKENS}"
+"""All that a text's vector depends on."""
+
+_MOST_CHARACTERS = 20 * MOST_TOKENS
+_HUB_PATIENCE = 3.0
+_RETRY_AFTER = 300.0
+
+logger = logging.getLogger(__name__)
+
+
+class Model:
+    def __init__(self, weights: Path, tokenizer: Path) -> None:
+        # Unless this is set before the import, the runtime reports to its maker over the network.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime  # type: ignore[import-untyped]
+        from tokenizers import Tokenizer, Truncation
+
+        self._tokenizer = Tokenizer.from_file(tokenizer).compile()
+        self._truncation = Truncation(MOST_TOKENS)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # More gain little on short texts, and spin between them.
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        """One text at a time: in a batch, quantisation would make each vector depend on the others."""
+        import numpy as np
+
+        text = text[:_MOST_CHARACTERS].encode(errors="replace").decode()
+        ids = np.array([self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        vector: NDArray[np.float32] = self._session.run(None, inputs)[0][0].mean(axis=0)
+        return vector / np.linalg.norm(vector)
+
+
+class Loader:
+    """Loads the model once. A failure stands for some minutes, so that not every search waits for a dead network."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._model: Model | None = None
+        self._failure, self._retry_at = "", float("-inf")
+
+    def load(self) -> Model:
+        with self._lock:
+            if self._model is None and time.monotonic() >= self._retry_at:
+                try:
+                    self._model = _open_model()
+                except PackhostError as error:
+                    self._failure, self._retry_at = str(error), time.monotonic() + _RETRY_AFTER
+            if self._model is None:
+                raise PackhostError(self._failure)
+            return self._model
+
+
+def _open_model() -> Model:
+    # These libraries' errors have no base in common but Exception.
+    try:
+        weights, tokenizer = _fetch(WEIGHTS), _fetch("tokenizer.json")
+    except Exception as error:
+        raise PackhostError(
+            f"The embedding model {REPOSITORY} could not be downloaded ({explain(error).splitlines()[0]}). "
+            "Connect to the Hugging Face hub once, or set HF_HOME to a folder that has the model."
+        ) from error
+    try:
+        return Model(weights, tokenizer)
+    except Exception as error:
+        raise PackhostError(
+            f"The embedding model could not be loaded ({explain(error).splitlines()[0]}). "
+            f"If it is damaged, delete {tokenizer.parents[2]} and it will be downloaded again."
+        ) from error
+
+
+def _fetch(file: str) -> Path:
+    import huggingface_hub as hub
+    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
+    if isinstance(cached := hub.try_to_load_from_cache(REPOSITORY, file, revision=REVISION), str):
+        return Path(cached)
+    # The download would retry for minutes. This fails at once when there is no network.
+    hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, file, revision=REVISION), token=False, timeout=_HUB_PATIENCE)
+    logger.info("Downloading %s of %s.", file, REPOSITORY)
+    with disable_progress_bars():
+        return Path(hub.hf_hub_download(REPOSITORY, file, revision=REVISION, token=False))
