@@ -30,8 +30,9 @@ def media_type(path: Path, file: BinaryIO) -> str | None:
     file.seek(0)
     if found == "application/octet-stream":  # Binary, with no signature: MP3 needs none.
         found = mimetypes.guess_type(path.name)[0] or ""
-        return found if found.startswith("audio/") or found == PDF else None
-    return found if found in _IMAGES or found.startswith("audio/") or found == PDF else None
+    elif found in _IMAGES:
+        return found
+    return found if found.startswith("audio/") or found == PDF else None
 
 
 def read_whole(file: BinaryIO) -> bytes:

@@ -55,7 +55,7 @@ def register(server: MCPServer, workspace: Workspace) -> None:
             offset,
             lambda name: None if _closed(workspace, folder, name) else prefix + name + suffix,
         )
-        return (shown or f"Nothing matches. {IGNORED_HINT * (not ignored)}".strip()) + found.note
+        return (shown or _word_nothing(found.stopped, {IGNORED_HINT: not ignored})) + found.note
 
     @server.tool(annotations=READS)
     def grep(
@@ -74,6 +74,8 @@ def register(server: MCPServer, workspace: Workspace) -> None:
         options = {"--fixed-strings": literal, "--ignore-case": ignore_case, f"--encoding={encoding}": encoding}
         arguments = [
             *("--json", "--line-buffered", "--crlf", "--engine=auto", f"--context={context}", f"--regexp={pattern}"),
+            # Ripgrep holds back a file's matches until it has them all, and a huge log can have millions.
+            f"--max-count={MAX_LINES + 1}",
             *(option for option, wanted in options.items() if wanted),
             *ripgrep.selection(folder, (), ignored),
             *("--", target),
@@ -83,9 +85,17 @@ def register(server: MCPServer, workspace: Workspace) -> None:
         found = ripgrep.run(arguments, folder, parse, workspace.search_seconds, MAX_LINES)
         prefix = _prefix(workspace, folder)
         lines = [f"{prefix}{name}{mark}{number}{mark}{text}" for name, number, mark, text in sorted(found.items)]
-        hints = [IGNORED_HINT] * (not ignored)
-        hints += ["Files that are not Unicode need their encoding."] * (not encoding and not pattern.isascii())
-        return (page(lines, offset) or " ".join(["Nothing matches.", *hints])) + found.note
+        hints = {
+            IGNORED_HINT: not ignored,
+            "Files that are not Unicode need their encoding.": not encoding and not pattern.isascii(),
+            "A match cannot span lines.": "\n" in pattern or r"\n" in pattern,
+        }
+        return (page(lines, offset) or _word_nothing(found.stopped, hints)) + found.note
+
+
+def _word_nothing(stopped: str | None, hints: dict[str, bool]) -> str:
+    verdict = "Nothing has matched so far." if stopped else "Nothing matches."
+    return " ".join([verdict, *(hint for hint, applies in hints.items() if applies)])
 
 
 def _target(workspace: Workspace, path: str) -> tuple[Path, str]:
@@ -93,7 +103,7 @@ def _target(workspace: Workspace, path: str) -> tuple[Path, str]:
     real = workspace.roots.resolve(path)
     if real.is_dir():
         return real, "./"
-    open_file(real).close()
+    open_file(real).close()  # For its refusals.
     return real.parent, f"./{real.name}"
 
 

@@ -58,7 +58,7 @@ def test_grep_has_the_usual_options(fs, plant):
     assert fs.call("grep", pattern="--help") == "a.txt:3:--help"
     assert fs.call("grep", pattern="(?<=O)N", path="-b") == "-b:1:ONE"
     assert "unclosed group" in fs.refused("grep", pattern="(")
-    assert "Nothing matches" in fs.call("grep", pattern="absent")
+    assert "cannot span lines" in fs.call("grep", pattern=r"one\nf")
 
 
 def test_grep_reads_other_encodings_and_shows_the_match_in_a_long_line(fs, plant):
@@ -68,6 +68,13 @@ def test_grep_reads_other_encodings_and_shows_the_match_in_a_long_line(fs, plant
     assert fs.call("grep", pattern="部署", path="wide") == "wide:1:部署"
     assert fs.call("grep", pattern="x") == fs.call("grep", pattern="方案", encoding="gbk") == "gbk:1:x 部署方案"
     assert fs.call("grep", pattern="pin") == f"min:1:…{'a' * 100}pin{'b' * 197}…"
+
+
+def test_grep_stops_early_in_a_file_full_of_matches(fs, plant):
+    plant({"big.log": "error\n" * 5_000_000, "other": ""})
+    reply = fs.call("grep", pattern="error")
+    assert reply.startswith("big.log:1:error\nbig.log:2:error\n")
+    assert "stopped after 3,000 results" in reply
 
 
 def test_patterns_that_make_other_engines_backtrack_are_answered(fs, plant):
