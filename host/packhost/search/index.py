@@ -37,8 +37,9 @@ class ToolIndex:
         if cosines:
             scores = [cosine + _LEXICAL_WEIGHT * score for cosine, score in zip(cosines, scores, strict=True)]
         named = _names_in(query)
+        in_lower_case = {name.lower() for name in named}
         ranks = {
-            name: (_how_exactly(name, named), score)
+            name: (_how_exactly(name, named, in_lower_case), score)
             for name, score in zip(self._names, scores, strict=True)
             if among is None or name in among
         }
@@ -48,12 +49,14 @@ class ToolIndex:
 def _names_in(query: str) -> set[str]:
     """In a sentence, a name must look like one: the word "search" does not ask for a tool called search."""
     words = _NAME.findall(query)
-    return {form for word in words if len(words) == 1 or "_" in word for form in (word, word.lower())}
+    return {word for word in words if len(words) == 1 or "_" in word}
 
 
-def _how_exactly(name: str, named: Container[str]) -> int:
+def _how_exactly(name: str, named: Container[str], in_lower_case: Container[str]) -> int:
     """3 for the very name, 2 for the name in another case, 1 for the name without its namespace."""
-    return 3 if name in named else 2 if name.lower() in named else int(name.partition("_")[2].lower() in named)
+    if name.lower() in in_lower_case:
+        return 3 if name in named else 2
+    return int(name.partition("_")[2].lower() in in_lower_case)
 
 
 def _fields(name: str, tool: Json) -> list[str]:

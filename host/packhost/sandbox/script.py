@@ -1,4 +1,4 @@
-"""Runs a model's script in Monty, a Python interpreter that can reach nothing but the tools.
+"""One run of a script.
 
 Each script has a worker process to itself, which takes a few milliseconds to start and is killed when the script ends
 or is cancelled. The worker stops at every call of a function that it does not know, and this module answers.
@@ -7,20 +7,16 @@ or is cancelled. The worker stops at every call of a function that it does not k
 from __future__ import annotations
 
 import importlib
-import json
 import math
-from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from datetime import date, time, timedelta
-from decimal import Decimal
-from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import anyio
 
 from packhost.calls import Json
 from packhost.errors import PackhostError
+from packhost.sandbox.values import Printed, read_call, show, text_of
 
 if TYPE_CHECKING:
     from pydantic_monty import (
@@ -43,6 +39,8 @@ USAGE = (
 
 CallTool = Callable[[str, Json], Awaitable[Json]]
 
+_LONGEST_ERROR = 4000
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -51,10 +49,9 @@ class Limits:
     compute_seconds: float = 10
     memory_bytes: int = 256 * 2**20
     calls: int = 1000
-    output_bytes: int = 2**20
-    """For what is printed, and again for the last expression."""
-    argument_bytes: int = 2**23
-    """For one call, as JSON."""
+    output_characters: int = 1_000_000
+    value_bytes: int = 16 * 2**20
+    """For one call's arguments, and for the last expression."""
 
 
 async def run_script(code: str, call_tool: CallTool, *, limits: Limits = Limits()) -> str:
@@ -75,7 +72,7 @@ class _Script:
         self._unawaited: dict[int, ExternalSettledResult] = {}
 
     async def run(self) -> str:
-        from pydantic_monty import AsyncMonty, CollectString, MontyComplete, MontyError, OSPolicy, ResourceLimits
+        from pydantic_monty import AsyncMonty, MontyComplete, MontyError, OSPolicy, ResourceLimits
 
         limits = ResourceLimits(
             max_feed_duration_secs=self._limits.compute_seconds,
@@ -84,21 +81,26 @@ class _Script:
             max_suspensions=2 * self._limits.calls + 1000,
         )
         sleep_freely = OSPolicy(sleep_system_max=math.inf)
-        printed = CollectString(self._limits.output_bytes)
+        printed = Printed(self._limits.output_characters)
         try:
             with anyio.move_on_after(self._limits.seconds):
                 async with AsyncMonty() as pool, pool.checkout(limits=limits, os_policy=sleep_freely) as session:
                     pause = await session.feed_start(self._source.decode(), print_callback=printed)
                     while not isinstance(pause, MontyComplete):
                         pause = await self._resume(pause)
-                    return _join(printed.output, await self._show(pause.output))
-            raise self._stopped(f"it has run for {self._limits.seconds:g} seconds")
+                    if (value := pause.output) is not None:
+                        printed.add_line(await self._show(value))
+                    return str(printed)
+            raise self._stopped(f"it has run for {self._limits.seconds:g} s")
         except MontyError as error:
-            failure = _describe(error)
+            report = [_describe(error)[:_LONGEST_ERROR]]
         except PackhostError as error:
-            failure = str(error)
-        calls = f"Tool calls made before that, and not undone: {self._calls}." if self._calls else ""
-        raise PackhostError(_join(failure, calls, printed.output and f"It had printed:\n{printed.output}"))
+            report = [str(error)]
+        if self._calls:
+            report.append(f"Tool calls so far, which are not undone: {self._calls}.")
+        if output := str(printed):
+            report.append(f"It printed:\n{output}")
+        raise PackhostError("\n".join(report))
 
     async def _resume(self, pause: Pause) -> AsyncSnapshot:
         from pydantic_monty import AsyncFunctionSnapshot, AsyncFutureSnapshot
@@ -125,69 +127,29 @@ class _Script:
         if self._calls == self._limits.calls:
             raise self._stopped(f"a script may make {self._limits.calls} tool calls")
         try:
-            tool, arguments = _read_call(pause.function_name, pause.args, pause.kwargs)
-            as_json = await anyio.to_thread.run_sync(_as_json, arguments, self._limits.argument_bytes)
+            tool, arguments = await anyio.to_thread.run_sync(
+                read_call, pause.function_name, pause.args, pause.kwargs, self._limits.value_bytes
+            )
         except (TypeError, ValueError, RecursionError) as error:
             return {"exception": error}
         self._calls += 1
         try:
-            result = await self._call_tool(tool, json.loads(as_json))
+            result = await self._call_tool(tool, arguments)
         except PackhostError as error:
             return {"exception": RuntimeError(str(error))}
         if result.get("isError"):
-            return {"exception": RuntimeError(f"{tool} failed: {_text_of(result)}")}
-        return {"return_value": result if pause.function_name == "call_raw" else _text_of(result)}
+            return {"exception": RuntimeError(f"{tool} failed: {text_of(result)}")}
+        return {"return_value": result if pause.function_name == "call_raw" else text_of(result)}
 
     async def _show(self, value: object) -> str:
-        if value is None:
-            return ""
-        if isinstance(value, str) and len(value) <= self._limits.output_bytes:
-            return value
         try:
-            return await anyio.to_thread.run_sync(_as_json, value, self._limits.output_bytes)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise PackhostError(
-                f"The script ran to its end, but its last expression cannot be shown: {error}"
-            ) from None
+            return await anyio.to_thread.run_sync(show, value, self._limits.value_bytes)
+        except (ValueError, RecursionError) as error:
+            raise PackhostError(f"The script finished, but its last expression cannot be shown: {error}.") from None
 
     def _stopped(self, reason: str) -> PackhostError:
         line = self._source.count(b"\n", 0, self._paused_at) + 1
         return PackhostError(f"The script was stopped at line {line}: {reason}. Do less in one script.")
-
-
-def _read_call(function: str, positional: tuple[Any, ...], keywords: Json) -> tuple[str, Json]:
-    match positional if function in ("call", "call_raw") else (function, *positional):
-        case [str(tool)]:
-            return tool, keywords
-        case [str(tool), dict(arguments)]:
-            return tool, arguments | keywords
-    raise TypeError(f'{function} is not defined, or is a tool and takes named arguments: call("tool", path=".")')
-
-
-def _as_json(value: object, most_bytes: int) -> str:
-    """Piece by piece, because a value that is small in the worker can repeat its parts without end."""
-    encoded = bytearray()
-    for piece in json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).iterencode(value):
-        encoded += piece.encode()
-        if len(encoded) > most_bytes:
-            raise ValueError(f"the value is over {most_bytes:,} bytes as JSON")
-    return encoded.decode()
-
-
-def _plain(value: object) -> object:
-    match value:
-        case set() | frozenset() | deque():
-            return list(value)
-        case date() | time() | timedelta() | Decimal() | PurePath():
-            return str(value)
-    raise TypeError("it is not plain data; use str() or list() on it")
-
-
-def _text_of(result: Json) -> str:
-    texts = [text for block in result.get("content", ()) if (text := block.get("resource", block).get("text"))]
-    if not texts and "structuredContent" in result:
-        return json.dumps(result["structuredContent"], ensure_ascii=False)
-    return "\n".join(texts)
 
 
 def _describe(error: MontyError) -> str:
@@ -197,7 +159,3 @@ def _describe(error: MontyError) -> str:
         return f"The script failed: {error}"
     place = "".join(f" at line {frame.line}" for frame in error.traceback()[-1:])
     return f"The script failed{place}: {error.display('type-msg')}"
-
-
-def _join(*parts: str) -> str:
-    return "\n".join(part.removesuffix("\n") for part in parts if part)

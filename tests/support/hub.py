@@ -1,0 +1,9 @@
+"""The real embedding model, downloaded once for all tests. A conftest.py imports the fixture."""
+
+import pytest
+
+
+@pytest.fixture
+def model(pytestconfig, monkeypatch):
+    """Keeps the hub's files in pytest's cache. The hub's client reads the variable when it is first imported."""
+    monkeypatch.setenv("HF_HOME", str(pytestconfig.cache.mkdir("huggingface")))
