@@ -57,6 +57,12 @@ class Rules:
         self._denied = [Origin.parse(pattern) for pattern in denied]
         self.limit_origins = bool(self._allowed or self._denied)
 
+    def suspects(self) -> list[str]:
+        """Globs that match every web address that could be refused. Judging all the others would slow each page."""
+        ipv4 = [network for network in METADATA_NETWORKS if network.version == 4]
+        prefixes = [".".join(str(network.network_address).split(".")[: network.prefixlen // 8]) for network in ipv4]
+        return ["*"] if self.limit_origins else [f"*{part}*" for part in [*prefixes, *METADATA_NAMES, "]"]]
+
     def objection(self, url: str) -> str | None:
         """Why the browser may not request this address, which is spelt as the browser spells it."""
         parts = urlsplit(url)
@@ -85,7 +91,7 @@ def is_metadata(host: str) -> bool:
 def complete(url: str) -> str:
     """The address that a person means, who may have left out the scheme."""
     url = url.strip()
-    if re.match(r"[a-zA-Z][\w+.-]*:(?!\d+($|[/?#]))", url):
+    if re.match(r"(?!localhost:)[a-zA-Z][\w+-]*:", url):
         return url
     is_local = re.match(r"(([\w.-]+\.)?localhost|[\d.]+|\[.*\])($|[:/?#])", url)
     return f"{'http' if is_local else 'https'}://{url}"

@@ -9,10 +9,10 @@ from collections import deque
 from contextlib import suppress
 from time import monotonic
 
-from playwright.async_api import CDPSession, Error, Frame, Page, Request
+from playwright.async_api import CDPSession, Error, Frame, Page, Request, Response
 
 from packhost import Json
-from packhost_browser.engine.scripts import WATCH
+from packhost_browser import scripts
 
 ACTION_PATIENCE = 3.0
 LOAD_PATIENCE = 5.0
@@ -34,6 +34,7 @@ class Activity:
         self._committed: float | None = None
         self.begin()
         page.on("request", self._note_request)
+        page.on("response", self._note_response)
         page.on("requestfinished", self.arrived)
         page.on("requestfailed", self.arrived)
         page.on("download", lambda _: self.arrived(POPUP))
@@ -110,6 +111,10 @@ class Activity:
         if request.resource_type not in ENDLESS:
             self.expect(request)
 
+    def _note_response(self, response: Response) -> None:
+        if response.request.resource_type == "fetch" and not 300 <= response.status < 400:
+            self.arrived(response.request)  # watch.js knows whether the page goes on to read it.
+
 
 def live_frames(page: Page) -> list[Frame]:
     """A frame that has no document yet would answer nothing until it has."""
@@ -118,6 +123,6 @@ def live_frames(page: Page) -> list[Frame]:
 
 async def _is_quiet(frame: Frame, options: Json) -> bool:
     try:
-        return bool(await frame.evaluate(f"options => ({WATCH})().quiet(options)", options))
+        return bool(await frame.evaluate(scripts.QUIET, options))
     except Error:  # Its document was replaced meanwhile.
         return False

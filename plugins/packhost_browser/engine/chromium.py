@@ -13,9 +13,9 @@ from pathlib import Path
 from playwright.async_api import Browser, BrowserContext, BrowserType, Error, async_playwright
 
 from packhost import Json, PackhostError
+from packhost_browser import scripts
 from packhost_browser.engine.failures import cause_of
 from packhost_browser.engine.guard import guard_requests, guard_websockets
-from packhost_browser.engine.scripts import WATCH
 from packhost_browser.programs import Progress, find_browser, install_browser
 from packhost_browser.rules import Rules
 from packhost_browser.settings import Settings
@@ -28,6 +28,7 @@ SWITCHES = ["--disable-quic"]
 class Chromium:
     def __init__(self, settings: Settings) -> None:
         self.rules = Rules(settings.allow_origins, settings.deny_origins)
+        self.is_attached = bool(settings.cdp)
         self._settings = settings
         self._starting = asyncio.Lock()
         self._cleanup = AsyncExitStack()
@@ -56,7 +57,9 @@ class Chromium:
             await self._cleanup.aclose()
 
     async def _start(self, report: Progress) -> Browser:
-        chromium = (await self._cleanup.enter_async_context(async_playwright())).chromium
+        playwright = await self._cleanup.enter_async_context(async_playwright())
+        await playwright.selectors.register(scripts.SELECTOR_NAME, scripts.SELECTOR_ENGINE)
+        chromium = playwright.chromium
         browser = await (self._attach(chromium, cdp) if (cdp := self._settings.cdp) else self._launch(chromium, report))
         await guard_requests(browser, self.rules)
         if browser.contexts:
@@ -64,7 +67,7 @@ class Chromium:
         return browser
 
     async def _prepare(self, context: BrowserContext) -> BrowserContext:
-        await context.add_init_script(f"({WATCH})()")
+        await context.add_init_script(f"({scripts.WATCH})()")
         await guard_websockets(context, self.rules)
         return context
 

@@ -31,7 +31,8 @@ async def guard_requests(browser: Browser, rules: Rules) -> None:
                 await devtools.send("Fetch.continueRequest", request)
 
     devtools.on("Fetch.requestPaused", judge)
-    await devtools.send("Fetch.enable")
+    patterns = [{"resourceType": "Document"}, *({"urlPattern": glob} for glob in rules.suspects())]
+    await devtools.send("Fetch.enable", {"patterns": patterns})
 
 
 async def guard_websockets(context: BrowserContext, rules: Rules) -> None:

@@ -12,7 +12,7 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 from packhost import PackhostError
 from packhost_browser.engine.chromium import Chromium
 from packhost_browser.engine.failures import cause_of
-from packhost_browser.engine.tab import PAGE_PATIENCE, Tab
+from packhost_browser.engine.tab import NOT_RESPONDING, PAGE_PATIENCE, Tab
 from packhost_browser.engine.tabs import MAIN, Tabs
 from packhost_browser.engine.transfers import Transfers
 from packhost_browser.text.changes import describe_changes
@@ -22,6 +22,7 @@ from packhost_browser.text.untrusted import fence
 
 T = TypeVar("T")
 
+CALL_PATIENCE = 45.0
 READABLE_SCHEMES = {"http", "https", "about", "blob", "chrome-error"}
 """An attached browser may have others open, such as a local file."""
 
@@ -32,8 +33,7 @@ class Session:
         self.passwords = Passwords()
         self.tabs = Tabs(caller, chromium, transfers, self.passwords)
         self.called_at = monotonic()
-        self._turn = asyncio.Lock()
-        self._known_tab: Tab | None = None
+        self._last_heading = ""
 
     @property
     def tab(self) -> Tab:
@@ -47,15 +47,22 @@ class Session:
 
     async def serve(self, call: Callable[[], Awaitable[T]]) -> T | str:
         """A dialog stops the page until it is answered, so one that opens ends the call at once."""
-        async with self._turn:
+        async with self.tabs.turn:
             self.called_at = monotonic()
             self.tabs.dialog_opened.clear()
             for tab in self.tabs.open:
                 tab.activity.begin()
             work, dialog = asyncio.ensure_future(call()), asyncio.ensure_future(self.tabs.dialog_opened.wait())
             try:
-                await asyncio.wait([work, dialog], return_when=asyncio.FIRST_COMPLETED)
-                return work.result() if work.done() else self._dialog_reply()
+                patience = CALL_PATIENCE if self.tabs.open else None  # The first call may have a browser to install.
+                await asyncio.wait([work, dialog], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+                if work.done():
+                    return work.result()
+                if dialog.done():
+                    return self._dialog_reply()
+                if await self.tabs.current.responds():
+                    raise PackhostError(f"The page did not finish that within {CALL_PATIENCE:g} s.")
+                raise PackhostError(NOT_RESPONDING)
             except Error as error:
                 raise PackhostError(f"The browser failed:\n{self.quote(cause_of(error))}") from None
             finally:
@@ -74,9 +81,11 @@ class Session:
         tab = self.tab
         if tab.activity.is_leaving:
             return self.reply("", "The next page has not answered yet. Call snapshot to wait for it.")
-        old, tab.seen = tab.seen, await tab.snapshot()
+        if not (settled or await tab.responds()):
+            return self.reply("", NOT_RESPONDING)
+        old, tab.seen = tab.seen, await tab.reader.snapshot()
         changes = None
-        if old and not whole and tab is self._known_tab:
+        if old and not whole:
             changes = await asyncio.to_thread(describe_changes, old, tab.seen)
         advice = "" if settled else "The page is still busy. Use wait for what is yet to come."
         if changes is None:
@@ -99,15 +108,16 @@ class Session:
         """The page's words inside the fence, and ours after it."""
         lines = [clip(self.passwords.mask(news)) for news in self.tabs.news]
         self.tabs.news.clear()
-        if self.tabs.open and (heading := self.heading(tab := self.tabs.current)) and (locate or heading != tab.told):
+        heading = self.heading(self.tabs.current) if self.tabs.open else ""
+        if locate or heading != self._last_heading:
             lines.append(heading)
-            self._known_tab, tab.told = tab, heading
+        self._last_heading = heading
         quoted = "\n".join(filter(None, [*lines, content]))
         return "\n".join(filter(None, [quoted and fence(quoted), *advice]))
 
     def heading(self, tab: Tab) -> str:
         context = "" if tab.context == MAIN else f" (context {tab.context})"
-        title, url = self.passwords.mask(tab.title), self.passwords.mask(tab.page.url)
+        title, url = self.passwords.mask(tab.reader.title), self.passwords.mask(tab.page.url)
         return " ".join(filter(None, [f"Tab {tab.id}{context}:", clip(title, 150), f"<{clip(url, 1000)}>"]))
 
     def quote(self, text: str, length: int = 2000) -> str:
@@ -115,7 +125,7 @@ class Session:
 
     async def load(self, tab: Tab, url: str) -> None:
         try:
-            response = await tab.page.goto(url, wait_until="commit")
+            response = await tab.open(url)
         except PlaywrightTimeout:
             raise PackhostError(f"{clip(url)} did not answer within {PAGE_PATIENCE:g} s.") from None
         except Error as error:

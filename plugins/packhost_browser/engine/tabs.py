@@ -12,6 +12,7 @@ from packhost import NotFound, PackhostError
 from packhost_browser.engine.activity import POPUP
 from packhost_browser.engine.chromium import Chromium
 from packhost_browser.engine.failures import cause_of
+from packhost_browser.engine.reader import Reader, RefCounter
 from packhost_browser.engine.tab import Tab
 from packhost_browser.engine.transfers import Transfers
 from packhost_browser.programs import Progress
@@ -29,10 +30,12 @@ class Tabs:
         """The current one is last."""
         self.news: deque[str] = deque(maxlen=MAX_NEWS)
         self.dialogs: list[Dialog] = []
+        self.turn = asyncio.Lock()
+        """Held during a call."""
         self.dialog_opened = asyncio.Event()
         self._caller, self._chromium, self._transfers, self._passwords = caller, chromium, transfers, passwords
         self._contexts: dict[str, BrowserContext] = {}
-        self._ids = count(1)
+        self._ids, self._refs = count(1), RefCounter()
         self._joining: set[asyncio.Task[None]] = set()
 
     @property
@@ -59,7 +62,10 @@ class Tabs:
         if name not in self._contexts:
             await self._open_context(name, report)
         tabs = [tab for tab in self.open if tab.context == name]
-        if new_tab or not tabs:
+        if tabs and tabs[-1].is_stuck and not await tabs[-1].responds():
+            await tabs[-1].page.close()
+            new_tab = True
+        if new_tab or not tabs or tabs[-1].is_borrowed:
             if len(self.open) >= MAX_TABS:
                 raise PackhostError(f"{MAX_TABS} tabs are open, which is the limit. Close some.")
             page = await self._contexts[name].new_page()
@@ -80,7 +86,7 @@ class Tabs:
             await context.close()
 
     async def close_all(self) -> None:
-        for tab in list(self.open):
+        for tab in [tab for tab in self.open if not tab.is_borrowed]:
             await self.close(tab)
 
     async def dismiss_dialogs(self) -> None:
@@ -94,24 +100,25 @@ class Tabs:
         context = await self._chromium.open_context(report, claimant=self._caller if name == MAIN else None)
         self._contexts[name] = context
         context.on("close", lambda _: self._forget_context(name))
-        context.on("page", lambda page: self._adopt(page, name))
+        context.on("page", lambda page: self._adopt(page, name, is_ours=self.turn.locked()))
+        context.on("requestfailed", self._note_refusal)
         context.on("dialog", self._note_dialog)
         context.on("dialogclosed", lambda closed: self._forget_dialogs(lambda dialog: dialog is closed))
         for page in context.pages:
-            self._adopt(page, name)
+            self._adopt(page, name, is_ours=False)
 
     def _forget_context(self, name: str) -> None:
         self._contexts.pop(name, None)
 
-    def _adopt(self, page: Page, context: str) -> None:
-        tab = Tab(f"t{next(self._ids)}", page, context, self._passwords)
+    def _adopt(self, page: Page, context: str, *, is_ours: bool) -> None:
+        tab = Tab(f"t{next(self._ids)}", page, context, Reader(page, self._passwords, self._refs))
         for opener in self.open:
             opener.activity.arrived(POPUP)
-        self.open.append(tab)
+        tab.is_borrowed = not is_ours and self._chromium.is_attached and self._chromium.is_profile(page.context)
+        self.open.insert(0 if tab.is_borrowed else len(self.open), tab)
         page.on("close", lambda _: self._forget(tab))
         page.on("crash", self._discard_crashed)
         page.on("pageerror", lambda error: self.news.append(f"Uncaught error: {error.message}"))
-        page.on("requestfailed", self._note_refusal)
         page.on("filechooser", lambda chooser: self._note_chooser(tab, chooser))
         page.on("download", lambda download: self._save(tab, download))
         joining = asyncio.create_task(self._follow(tab))

@@ -7,7 +7,7 @@ from packhost_browser.text.snapshot import Snapshot
 
 MAX_GONE_SHOWN = 20
 
-Key = tuple[str, str | None]
+Key = tuple[str, str]
 
 
 def describe_changes(old: Snapshot, new: Snapshot) -> str | None:
@@ -29,8 +29,8 @@ def describe_changes(old: Snapshot, new: Snapshot) -> str | None:
 def _keys(snapshot: Snapshot) -> list[Key]:
     """Each line's text, with the ref of what holds it: a card that moves to another column has changed."""
     keys: list[Key] = []
-    for line in snapshot.lines:
-        holder = None if line.parent is None else snapshot.lines[line.parent].ref or keys[line.parent][1]
+    for line, parent in zip(snapshot.lines, snapshot.parents, strict=True):
+        holder = "" if parent is None else snapshot.lines[parent].ref or keys[parent][1]
         keys.append((line.text, holder))
     return keys
 
@@ -50,11 +50,11 @@ def _without(keys: list[Key], indexes: set[int]) -> list[Key]:
 
 def _anchors(snapshot: Snapshot, indexes: set[int]) -> set[int]:
     """The lines that say where these are."""
-    return {parent for index in indexes if (parent := snapshot.lines[index].parent) is not None}
+    return {parent for index in indexes if (parent := snapshot.parents[index]) is not None}
 
 
 def _gone(old: Snapshot, removed: set[int], new: Snapshot) -> list[str]:
     """The top of each branch that went. An element that only changed is still there."""
     refs = {line.ref for line in new.lines if line.ref}
     gone = {index for index in removed if old.lines[index].ref not in refs}
-    return [old.lines[index].text for index in sorted(gone) if old.lines[index].parent not in gone]
+    return [old.lines[index].text for index in sorted(gone) if old.parents[index] not in gone]

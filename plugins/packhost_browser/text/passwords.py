@@ -26,9 +26,6 @@ class Passwords:
     def mask(self, text: str) -> str:
         return self._pattern.sub(MASK, text) if self._pattern else text
 
-    def mask_field(self, value: str) -> str:
-        return MASK if any(value in spellings for spellings in self._known.values()) else value
-
 
 def _spellings(password: str) -> list[str]:
     """As typed; with white space folded, as in a snapshot; and as a form, an address or JSON carries it."""

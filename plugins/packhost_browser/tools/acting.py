@@ -9,15 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 from packhost import PackhostError
 
 if TYPE_CHECKING:
-    from playwright.async_api import Locator
-
     from packhost_browser.engine import Session
-
-KIND = """(element) => {
-  const control = element.control ?? element;
-  const isToggle = /^(checkbox|radio|switch)$/.test(control.role ?? control.type);
-  return isToggle ? "toggle" : control.localName === "select" ? "select" : control.type;
-}"""
 
 
 class Entry(BaseModel):
@@ -35,49 +27,45 @@ async def click(
     hold: list[Literal["Alt", "Control", "Meta", "Shift"]] | None = None,
 ) -> str:
     """Click an element. Downloads are saved."""
-    async with session.tab.element(ref) as element:
-        await element.click(button=button, click_count=2 if double else 1, modifiers=hold)
+    await session.tab.click(ref, hold, button=button, click_count=2 if double else 1)
     return await session.outcome()
 
 
 async def type_(session: "Session", ref: str, text: str, submit: bool = False, slowly: bool = False) -> str:
     """Replace a field's text. submit presses Enter; slowly sends each key."""
     tab = session.tab
+    if await tab.kind(ref) == "password":
+        session.passwords.learn([text])
     async with tab.element(ref) as element:
-        if await element.get_attribute("type") == "password":
-            session.passwords.learn([text])
         await element.fill("" if slowly else text)
     if slowly:
         await tab.page.keyboard.type(text)
     if submit:
-        await tab.page.keyboard.press("Enter")
+        await tab.press("Enter")
     return await session.outcome()
 
 
 async def fill(session: "Session", fields: list[Entry]) -> str:
     """Fill a form: text, an option's label, or "true"/"false" for a checkbox or radio."""
-    tab = session.tab
     for done, field in enumerate(fields):
         try:
-            async with tab.element(field.ref) as element:
-                await _set(session, element, field)
+            await _set(session, field.ref, field.value)
         except PackhostError as error:
             raise PackhostError(f"{error}\nThe first {done} of the {len(fields)} fields were filled.") from None
     return await session.outcome()
 
 
-async def _set(session: "Session", element: "Locator", field: Entry) -> None:
-    match await element.evaluate(KIND):
-        case "toggle":
-            if field.value.lower() not in ("true", "false"):
-                raise PackhostError(f'The element {field.ref} takes "true" or "false".')
-            await element.set_checked(field.value.lower() == "true")
-        case "select":
-            await element.select_option(field.value)
-        case kind:
-            if kind == "password":
-                session.passwords.learn([field.value])
-            await element.fill(field.value)
+async def _set(session: "Session", ref: str, value: str) -> None:
+    kind = await session.tab.kind(ref)
+    if kind == "toggle" and value.lower() not in ("true", "false"):
+        raise PackhostError(f'The element {ref} takes "true" or "false".')
+    if kind == "password":
+        session.passwords.learn([value])
+    async with session.tab.element(ref) as element:
+        if kind == "toggle":
+            await element.set_checked(value.lower() == "true")
+        else:
+            await (element.select_option(value) if kind == "select" else element.fill(value))
 
 
 async def select(session: "Session", ref: str, values: list[str]) -> str:
@@ -90,9 +78,9 @@ async def select(session: "Session", ref: str, values: list[str]) -> str:
 async def press(session: "Session", key: str) -> str:
     """Press a key, such as Enter or Control+a."""
     tab = session.tab
-    await tab.page.keyboard.press(key)
+    await tab.press(key)
     reply = await session.outcome()
-    return f"{reply}\nThe focus is on {tab.seen.focused}." if tab.seen and tab.seen.focused else reply
+    return f"{reply}\nThe focus is on {tab.reader.focused}." if tab.reader.focused else reply
 
 
 async def hover(session: "Session", ref: str) -> str:
@@ -123,7 +111,7 @@ async def upload(session: "Session", paths: list[str], ref: str | None = None) -
     chooser, tab.chooser = tab.chooser, None
     if ref:
         async with tab.element(ref) as element:
-            is_input = await element.evaluate(KIND) == "file"
+            is_input = await tab.kind(ref) == "file"
             await (element.set_input_files(files) if is_input else element.drop({"files": files}))
     elif chooser:
         await chooser.set_files(files)

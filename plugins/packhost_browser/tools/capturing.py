@@ -31,7 +31,7 @@ async def resize(
     height: int | None = None,
     media: list[Literal["dark", "print", "reduced-motion", "forced-colors", "contrast"]] | None = None,
 ) -> str:
-    """Set the viewport, or the media features to emulate."""
+    """Set the viewport or emulated media."""
     page = session.tab.page
     if width or height or media is None:
         if not (width and height and 0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
@@ -60,11 +60,11 @@ async def screenshot(session: "Session", ref: str | None = None, full_page: bool
 
 
 async def save(session: "Session", format: Literal["pdf", "png"] = "pdf") -> str:
-    """Save the whole page to the downloads folder."""
+    """Save the page as a PDF or PNG file."""
     tab = session.tab
-    await tab.describe()
+    await tab.reader.describe()
     content = await (tab.page.pdf(print_background=True) if format == "pdf" else _capture(session, None, True))
-    name = f"{session.passwords.mask(tab.title) or 'page'}.{format}"
+    name = f"{session.passwords.mask(tab.reader.title) or 'page'}.{format}"
     return session.reply(f"Saved to {await asyncio.to_thread(session.transfers.save, name, content)}")
 
 

@@ -4,9 +4,11 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from packhost import Mount, current_caller
+from pydantic import Field
+
+from packhost import Json, Mount, current_caller
 from packhost_browser.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ class Dispatcher:
             session = await (await self._load_engine()).session(current_caller().id)
             return await session.serve(lambda: tool(session, **arguments))
 
-        _, *parameters = inspect.signature(tool).parameters.values()
+        _, *parameters = map(_without_obvious_default, inspect.signature(tool).parameters.values())
         bound.__name__, bound.__doc__ = tool.__name__.removesuffix("_"), tool.__doc__
         bound.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         vars(bound)["__signature__"] = inspect.Signature(parameters)
@@ -42,3 +44,14 @@ class Dispatcher:
             module = await asyncio.to_thread(import_module, "packhost_browser.engine")
             self._engine = self._engine or module.Engine(self._settings, self._mount)
         return self._engine
+
+
+def _without_obvious_default(parameter: inspect.Parameter) -> inspect.Parameter:
+    """A flag is off and a part is the first unless given. Leaving that out of the schemas saves every request tokens."""
+    if parameter.annotation not in (bool, int):
+        return parameter
+    return parameter.replace(annotation=Annotated[parameter.annotation, Field(json_schema_extra=_drop_default)])
+
+
+def _drop_default(schema: Json) -> None:
+    schema.pop("default", None)

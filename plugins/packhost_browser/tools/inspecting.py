@@ -22,9 +22,9 @@ TEXTUAL = re.compile(r"text/|json|xml|javascript|urlencoded")
 
 
 async def evaluate(session: "Session", code: str, ref: str | None = None) -> str:
-    """Run a JavaScript expression or function in the page. A function gets ref's element."""
+    """Run JavaScript in the page. A function gets ref's element."""
     tab = session.tab
-    await tab.describe()
+    await tab.reader.describe()
     value = await (await tab.locate(ref) if ref else tab.page).evaluate(code)
     changes = await session.outcome()
     result, *rest = split(session.passwords.mask(json.dumps(value, ensure_ascii=False, default=str)), RESULT_BYTES)
@@ -35,9 +35,9 @@ async def evaluate(session: "Session", code: str, ref: str | None = None) -> str
 async def console(
     session: "Session", level: Literal["error", "warning", "info", "debug"] = "info", part: int = 1
 ) -> str:
-    """The page's console messages and uncaught errors."""
+    """Console messages and errors."""
     tab = session.tab
-    await tab.describe()
+    await tab.reader.describe()
     lines = [f"[uncaught] {error.stack or error.message}" for error in await tab.page.page_errors()]
     lines += [
         f"[{message.type}] {message.text}"
@@ -49,20 +49,22 @@ async def console(
 
 
 async def network(session: "Session", filter: str | None = None, number: int | None = None, part: int = 1) -> str:
-    """List requests (assets only if failed or filtered for), or show one in full."""
+    """List requests, or show one in full."""
     tab = session.tab
-    await tab.describe()
+    await tab.reader.describe()
     requests = dict(tab.activity.requests)
     if number is not None:
         if number not in requests:
             raise NotFound(f"There is no request {number}. Call network without a number for the list.")
-        return session.long_reply(await _in_full(requests[number]), part)
+        return session.long_reply(await _in_full(session, requests[number]), part)
     lines = [
         clip(session.passwords.mask(f"{number}. {_in_brief(request)}"), 500)
         for number, request in requests.items()
         if (filter.casefold() in _in_brief(request).casefold() if filter else _is_notable(request))
     ]
-    return session.long_reply("\n".join(lines), part, f"Requests: {len(lines)} of {len(requests)}.")
+    return session.long_reply(
+        "\n".join(lines), part, f"Requests: {len(lines)} of {len(requests)}. A filter finds assets too."
+    )
 
 
 def _is_notable(request: "Request") -> bool:
@@ -76,14 +78,13 @@ def _in_brief(request: "Request") -> str:
     return f"{request.method} {status} {request.resource_type} {request.url}"
 
 
-async def _in_full(request: "Request") -> str:
+async def _in_full(session: "Session", request: "Request") -> str:
     sent = (request.post_data_buffer or b"").decode(errors="replace")
     sections = [_in_brief(request), _headers(request.headers), sent]
     if response := request.existing_response:
         sections += ["Response:", _headers(response.headers)]
-        has_arrived = request.timing["responseEnd"] >= 0 and not request.redirected_to
-        if has_arrived and TEXTUAL.search(response.headers.get("content-type", "")):
-            sections.append((await response.body()).decode(errors="replace"))
+        if TEXTUAL.search(response.headers.get("content-type", "")):
+            sections.append(await session.tab.reader.body_of(response))
     return "\n\n".join(section for section in sections if section)
 
 

@@ -12,24 +12,14 @@ from packhost_browser.text.paging import clip
 if TYPE_CHECKING:
     from packhost_browser.engine import Session
 
-MAX_WAIT = 60
+MAX_WAIT = 30
 WAIT_PATIENCE = 10
-
-SCROLL = """(start, [right, down]) => {
-  const canScroll = (box) => /auto|scroll/.test(getComputedStyle(box).overflow) &&
-    (right ? box.scrollWidth > box.clientWidth : box.scrollHeight > box.clientHeight);
-  let box = start;
-  while (box && !canScroll(box)) box = box.parentElement ?? box.getRootNode().host;
-  if (!box || box === document.body) box = document.scrollingElement;
-  box.scrollBy({ left: right, top: down, behavior: "instant" });
-  return `Scrolled to ${Math.round(box.scrollTop)} of ${box.scrollHeight - box.clientHeight} pixels down.`;
-}"""
 
 
 async def navigate(
     session: "Session", ctx: Context[Any, Any], url: str, new_tab: bool = False, context: str | None = None
 ) -> str:
-    """Open a URL and get its snapshot. Each context name has its own cookies and tabs; the first is "main"."""
+    """Open a URL and get its snapshot. Each context has its own cookies; the first is main."""
     url = complete(url)
     try:
         objection = url != BLANK and session.rules.objection(url)
@@ -67,31 +57,23 @@ async def close(session: "Session", tab: str | None = None) -> str:
     """Close the current tab, another, or "all"."""
     if tab == "all":
         await session.tabs.close_all()
-    else:
-        await session.tabs.close(session.tabs.find(tab) if tab else session.tabs.current)
-    return await session.outcome()
+        return session.reply("", "Done.")
+    await session.tabs.close(session.tabs.find(tab) if tab else session.tabs.current)
+    return await session.outcome(whole=not tab)
 
 
 async def scroll(session: "Session", down: int = 0, right: int = 0, ref: str | None = None) -> str:
-    """Scroll by pixels, within ref if given. ref alone scrolls to it."""
-    tab = session.tab
-    if ref:
-        async with tab.element(ref) as element:
-            if not (down or right):
-                await element.scroll_into_view_if_needed()
-            position = await element.evaluate(SCROLL, [right, down])
-    elif down or right:
-        middle = "document.elementFromPoint(innerWidth / 2, innerHeight / 2)"
-        position = await tab.page.evaluate(f"by => ({SCROLL})({middle}, by)", [right, down])
-    else:
+    """Scroll by pixels, or to ref."""
+    if not (down or right or ref):
         raise PackhostError("Give down or right, in pixels and negative to go back, or a ref to scroll to.")
-    return f"{await session.outcome(draw=True)}\n{position}"
+    top, limit = await session.tab.scroll(ref, right, down)
+    return f"{await session.outcome(draw=True)}\nScrolled to {top:d} of {limit:d} pixels down."
 
 
 async def wait(
     session: "Session", text: str | None = None, gone: str | None = None, seconds: float | None = None
 ) -> str:
-    """Wait until text shows or is gone, for up to seconds (10); or just for seconds."""
+    """Wait for text to show or go, or for seconds."""
     tab = session.tab
     if not (text or gone or seconds) or not 0 <= (seconds or 0) <= MAX_WAIT:
         raise PackhostError(f"Give text, gone, or seconds up to {MAX_WAIT}.")
@@ -100,9 +82,11 @@ async def wait(
         await asyncio.sleep(patience)
     try:
         async with asyncio.timeout(patience):
-            while (text and not await tab.shows(text)) or (gone and await tab.shows(gone)):  # noqa: ASYNC110
+            while (text and not await tab.reader.shows(text)) or (gone and await tab.reader.shows(gone)):  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
     except TimeoutError:
-        unmet = f'"{text}" has not appeared' if text and not await tab.shows(text) else f'"{gone}" is still there'
+        unmet = (
+            f'"{text}" has not appeared' if text and not await tab.reader.shows(text) else f'"{gone}" is still there'
+        )
         raise PackhostError(f"After {patience:g} s, {clip(unmet)}. Take a snapshot to see the page.") from None
     return await session.outcome()

@@ -14,7 +14,7 @@ async def snapshot(session: "Session", ref: str | None = None, part: int = 1) ->
     """The page's elements and their refs, or those within ref."""
     tab = session.tab
     if part == 1 or not tab.seen:  # Later parts come from the same snapshot, so that they join up.
-        tab.seen = await tab.snapshot()
+        tab.seen = await tab.reader.snapshot()
     return session.page_reply(tab.seen.render(tab.seen.under(ref) if ref else None), part)
 
 
@@ -23,10 +23,10 @@ async def find(session: "Session", text: str, regex: bool = False, part: int = 1
     if not text.strip():
         raise PackhostError("Give the text to look for.")
     tab = session.tab
-    page = await tab.snapshot()
+    page = await tab.reader.snapshot()
     lines = [session.passwords.mask(line.text) for line in page.lines]
     if regex:
-        found = await tab.match(text, lines)
+        found = await tab.reader.match(text, lines)
     else:
         wanted = " ".join(text.casefold().split())
         found = [index for index, line in enumerate(lines) if wanted in line.casefold()]
@@ -36,13 +36,13 @@ async def find(session: "Session", text: str, regex: bool = False, part: int = 1
 
 async def read(session: "Session", part: int = 1) -> str:
     """The page as Markdown."""
-    await session.tab.describe()
-    return session.long_reply(await session.tab.markdown(), part)
+    await session.tab.reader.describe()
+    return session.long_reply(await session.tab.reader.markdown(), part)
 
 
 async def links(session: "Session", part: int = 1) -> str:
     """All the page's links, with absolute URLs."""
-    await session.tab.describe()
-    found = await session.tab.links()
+    await session.tab.reader.describe()
+    found = await session.tab.reader.links()
     lines = [f"- [{clip(text, 100)}]({url})" for url, text in found.items()]
     return session.long_reply("\n".join(lines), part, f"Links: {len(found)}.")

@@ -123,7 +123,7 @@ def test_a_stale_ref_is_refused_and_never_means_another_element(browser, show):
     assert "stale" in browser.refused("click", ref=ref(page, "button"))
     show("<button>Other</button>")
     assert "stale" in browser.refused("click", ref=ref(page, "button"))
-    assert "stale" in browser.refused("click", ref="f99e1")
+    assert "stale" in browser.refused("click", ref="e999999")
     assert "not a ref" in browser.refused("click", ref="e1 >> css=button")
 
 

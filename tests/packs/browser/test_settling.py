@@ -6,6 +6,7 @@ BUSY = "still busy"
 LATER = {
     "fetch": "fetch('/data?delay=0.3').then(reply => reply.text()).then(done)",
     "two fetches": "fetch('/data?delay=0.1').then(() => fetch('/data?delay=0.2')).then(r => r.text()).then(done)",
+    "fetch that is never read": "fetch('/data?delay=0.1').then(() => done('Result'))",
     "timer": "setTimeout(done, 300, 'Result')",
     "debounced fetch": "setTimeout(async () => done(await (await fetch('/data?delay=0.1')).text()), 200)",
     "interval": "let n = 0, id = setInterval(() => ++n < 6 ? done(n) : done('Result', clearInterval(id)), 40)",
@@ -24,7 +25,7 @@ def button(script):
 
 @pytest.mark.parametrize("work", LATER)
 def test_a_click_returns_with_the_result_of_what_it_started(browser, show, site, work):
-    site.add("Result", "/data")
+    site.add("Result", "/data", cache_control="no-store")
     reply = browser.call("click", ref=ref(show(button(LATER[work])), "button"))
     assert "Result" in reply
     assert BUSY not in reply
@@ -64,9 +65,10 @@ def test_a_page_whose_leftovers_never_load_is_still_shown(show):
     assert BUSY in page
 
 
-def test_a_lazy_frame_is_read(show, site):
-    frame = site.add("<h2>Far down</h2>")
-    assert "Far down" in show(f"<div style='height: 20000px'></div><iframe loading=lazy src={frame}></iframe>")
+def test_a_lazy_frame_is_read_once_it_is_scrolled_to(browser, show, site):
+    page = show(f"<div style='height: 20000px'></div><iframe loading=lazy src={site.add('<h2>Far</h2>')}></iframe>")
+    assert BUSY not in page
+    assert "Far" in browser.call("scroll", ref=ref(page, "iframe"))
 
 
 def test_a_slow_next_page_is_no_failure(browser, show, site):
@@ -83,4 +85,4 @@ def test_wait_for_text_to_come_and_go(browser, show):
     assert '"Never" has not appeared' in browser.refused("wait", text="Never", seconds=0.1)
     assert '"Result" is still there' in browser.refused("wait", gone="Result", seconds=0.1)
     assert "Nothing on the page changed" in browser.call("wait", seconds=0.01)
-    assert "up to 60" in browser.refused("wait", seconds=61)
+    assert "up to 30" in browser.refused("wait", seconds=61)

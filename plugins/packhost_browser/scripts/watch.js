@@ -1,9 +1,9 @@
-// Runs before a page's own scripts, and keeps count of the work that they put off: timers and animation frames.
+// Runs before a page's own scripts, and keeps count of the work that they put off: timers, frames and reads.
 //
 // Work that such a callback puts off in turn belongs to the same chain. An action waits only for the chains that
 // began after it did, so a clock or a polling loop that was already running delays nothing.
-() => {
-  const KEY = Symbol.for("packhost");
+function watch() {
+  const KEY = Symbol.for("packhost.watch");
   if (window[KEY]) return window[KEY];
 
   const HORIZON = 1000; // A timer due later than this after the last change is for the future, not for this action.
@@ -70,6 +70,19 @@
   track(timers, "setInterval", "clearInterval", true);
   track(frames, "requestAnimationFrame", "cancelAnimationFrame", false);
 
+  // The browser never reports the end of a fetch whose body goes unread, so it is the reading that is waited for.
+  const reads = new Set();
+  const readingSince = new WeakMap();
+  function trackRead(original, self, values) {
+    const result = Reflect.apply(original, self, values);
+    if (!readingSince.has(self)) readingSince.set(self, now());
+    const job = { began: readingSince.get(self) };
+    reads.add(job);
+    return result.finally(() => reads.delete(job));
+  }
+  for (const name of ["arrayBuffer", "blob", "json", "text"]) wrap(Response.prototype, name, trackRead);
+  wrap(ReadableStreamDefaultReader.prototype, "read", trackRead);
+
   const nextTask = () =>
     new Promise((resolve) => {
       const { port1, port2 } = new MessageChannel();
@@ -95,25 +108,19 @@
     return (
       document.readyState === "loading" ||
       (document.readyState !== "complete" && since <= 0) ||
+      [...reads].some((job) => job.began >= since) ||
       [...timers.values()].some(isDue) ||
       (innerWidth > 0 && [...frames.values()].some((job) => isDue(job) && now() - job.due < HORIZON / 4)) ||
       document.getAnimations().some(isMoving)
     );
   }
 
-  function* elements(root) {
-    for (const element of root.querySelectorAll("*")) {
-      yield element;
-      if (element.shadowRoot) yield* elements(element.shadowRoot);
-    }
-  }
+  const watcher = {
+    builtins: { Map, Set, WeakMap, Node, URL },
 
-  const watch = {
     // Resolves once the work begun in the last `age` ms is done, or `patience` ms have passed.
     async quiet({ age, patience, draw }) {
       const asked = now();
-      // Until it loads, a lazy frame holds up every snapshot.
-      for (const frame of document.querySelectorAll("iframe[loading=lazy]")) frame.loading = "eager";
       if (draw) await nextFrame();
       while (now() < asked + patience) {
         const before = changes;
@@ -124,16 +131,7 @@
       }
       return false;
     },
-
-    describe() {
-      const passwords = [];
-      for (const element of elements(document)) {
-        if (element.localName !== "input") continue;
-        if (element.type === "password" || /password/.test(element.autocomplete)) passwords.push(element.value);
-      }
-      return { title: document.title, passwords };
-    },
   };
-  Object.defineProperty(window, KEY, { value: watch });
-  return watch;
+  Object.defineProperty(window, KEY, { value: watcher });
+  return watcher;
 }

@@ -1,0 +1,127 @@
+"""The browser pack against Playwright MCP, on the same Chromium: `python -m bench.browser [clicks|pages|form]`."""
+
+import json
+import re
+import sys
+import tempfile
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from bench.harness import Server, compare, describe_machine, node_peer, packhost
+from packhost_browser.programs import find_browser
+from tests.packs.browser.site import LOOPBACK_ONLY, Site, ref, table
+
+PEER = "@playwright/mcp@0.0.88"
+
+COUNTER = "<h1>Counter</h1><button onclick='out.textContent = `Count ${++window.n || (window.n = 1)}`'>Add</button><p id=out></p>"
+FETCHER = """<button onclick="fetch('/data?delay=0.3').then(r => r.text()).then(t => out.append(t))">Add</button><p id=out></p>"""
+MENU = f"<nav><ul>{''.join(f'<li><a href=/topic/{n}>Topic {n}</a>' for n in range(12))}</ul></nav>"
+FORM = f"""<title>Order</title>{MENU}<main><h1>Order</h1><form action=/thanks>
+{"".join(f"<p><label>{name} <input name={name}></label>" for name in ("Name", "Email", "Street", "City", "Phone"))}
+<p><label>Country <select name=Country><option>Chile<option>Japan<option>Norway</select></label>
+<p><label><input type=checkbox name=Terms> Terms</label> <label><input type=radio name=Express> Express</label>
+<p><button>Send</button></form></main>"""
+
+
+class Ours:
+    target, select = "ref", "browser_select"
+
+    def __init__(self, scratch: Path):
+        settings = f'[packs.browser]\nuse = "playwright-browser"\nbrowser_args = ["{LOOPBACK_ONLY}"]'
+        self.server = packhost(scratch, settings)
+
+    def call(self, tool: str, **arguments) -> str:
+        return self.server.call(tool, **arguments)
+
+
+class Theirs:
+    target, select = "target", "browser_select_option"
+
+    def __init__(self, scratch: Path, *options: str):
+        config = scratch / "peer.json"
+        config.write_text(json.dumps({"browser": {"launchOptions": {"args": [LOOPBACK_ONLY, "--disable-quic"]}}}))
+        browser = ["--headless", "--isolated", "--no-sandbox", "--executable-path", find_browser(None)]
+        self.server = Server([node_peer(PEER) / "playwright-mcp", *browser, "--config", config, *options], cwd=scratch)
+        self._scratch = scratch
+
+    def call(self, tool: str, **arguments) -> str:
+        """The reply, and the snapshot file that it points to."""
+        reply = self.server.call(tool, **arguments)
+        files = re.findall(r"\[Snapshot\]\((.+?)\)", reply)
+        return reply + "".join((self._scratch / file).read_text(encoding="utf-8") for file in files)
+
+
+def navigate(side, url: str, expected: str) -> None:
+    assert expected in side.call("browser_navigate", url=url)
+
+
+def click(side, button: str, expected: str) -> None:
+    assert expected in side.call("browser_click", **{side.target: button})
+
+
+def time_clicks(site: Site, sides: dict) -> None:
+    site.add(" Count", "/data")
+    for job, html, calls in [
+        ("click, small page", COUNTER, 3),
+        ("click, page with 200 rows", COUNTER + table(200), 1),
+        ("click that starts a 300 ms fetch", FETCHER, 1),
+    ]:
+        url = site.add(html)
+        buttons = {name: ref(side.call("browser_navigate", url=url), 'button "Add"') for name, side in sides.items()}
+        jobs = {name: partial(click, side, buttons[name], "Count") for name, side in sides.items()}
+        compare(job, jobs, rounds=8, calls=calls)
+
+
+def time_pages(site: Site, sides: dict) -> None:
+    pictures = "".join(f"<img alt=Photo src={site.add('<svg xmlns=' + SVG + '/>', content_type='image/svg+xml')}>" for _ in range(40))
+    for job, html, expected, rounds in [
+        ("navigate, a form", FORM, "Send", 30),
+        ("navigate, 40 pictures", MENU + pictures, "Photo", 15),
+        ("navigate, 200 rows", table(200), "Item 9", 15),
+        ("navigate, 2,000 rows", table(2000), "Item 9", 5),
+    ]:
+        jobs = {name: partial(navigate, sides[name], site.add(html), expected) for name in ("packhost", "peer")}
+        compare(job, jobs, rounds=rounds, calls=1)
+
+
+SVG = '"http://www.w3.org/2000/svg"'
+
+
+def fill_form(side, url: str) -> int:
+    """Ten calls, and the bytes of their replies."""
+    replies = [page := side.call("browser_navigate", url=url)]
+
+    def act(tool: str, label: str, **arguments) -> None:
+        replies.append(side.call(tool, **{side.target: ref(page, label)}, **arguments))
+
+    for name in ("Name", "Email", "Street", "City", "Phone"):
+        act("browser_type", f'textbox "{name}"', text=f"My{name}")
+    act(side.select, "combobox", values=["Japan"])
+    for label in ("checkbox", "radio", 'button "Send"'):
+        act("browser_click", label)
+    assert "Phone=MyPhone&Country=Japan&Terms=on&Express=on" in replies[-1]
+    assert "Thank you" in replies[-1]
+    return len("".join(replies).encode())
+
+
+def weigh_form(site: Site, sides: dict) -> None:
+    site.add(f"<title>Thanks</title>{MENU}<main><h1>Thank you</h1></main>", "/thanks")
+    ours, theirs = (fill_form(sides[name], site.add(FORM)) for name in ("packhost", "peer"))
+    print(f"{'ten-step form':<44} packhost {ours:,} bytes   peer {theirs:,} bytes ({theirs / ours:.1f}x)")
+
+
+def main(scratch: Path, chosen: list[str]) -> None:
+    describe_machine()
+    sides = {"packhost": Ours(scratch), "peer": Theirs(scratch), "no settle": Theirs(scratch, "--timeout-settle", "0")}
+    with Site() as site, ExitStack() as servers:
+        for side in sides.values():
+            servers.enter_context(side.server)
+        parts = {"clicks": time_clicks, "pages": time_pages, "form": weigh_form}
+        for name in chosen or parts:
+            parts[name](site, sides)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder), sys.argv[1:])

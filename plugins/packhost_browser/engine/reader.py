@@ -1,0 +1,130 @@
+"""Reads a page across its frames, and learns its passwords on the way."""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from markdownify import markdownify
+from playwright.async_api import Error, Frame, Page, Response
+
+from packhost import Json
+from packhost_browser import scripts
+from packhost_browser.engine.activity import live_frames
+from packhost_browser.text.passwords import MASK, Passwords
+from packhost_browser.text.snapshot import Line, Snapshot
+
+BODY_PATIENCE = 2.0
+FRAME_PATIENCE = 3.0
+"""An inner frame that is stuck must not keep the rest of the page from being read."""
+
+
+class RefCounter:
+    """One for all of a caller's pages, so that an old ref never comes to mean another element."""
+
+    next = 1
+
+
+class Reader:
+    def __init__(self, page: Page, passwords: Passwords, refs: RefCounter) -> None:
+        self.title = ""
+        self.focused: str | None = None
+        """The ref of the element that keys went to, at the last snapshot."""
+        self._page, self._passwords, self._refs = page, passwords, refs
+        self._inner_frames: dict[str, Frame] = {}
+
+    def frame_of(self, ref: str) -> Frame:
+        return self._inner_frames.get(ref, self._page.main_frame)
+
+    async def snapshot(self) -> Snapshot:
+        self.focused, self._inner_frames = None, {}
+        return Snapshot(await self._lines(self._page.main_frame, 0))
+
+    async def describe(self) -> None:
+        """Learn the title and the passwords, as a snapshot would."""
+        for frame in reversed(await self._ask_all(scripts.DESCRIBE)):
+            self.title = frame["title"]
+            self._passwords.learn(frame["passwords"])
+
+    async def markdown(self) -> str:
+        html = "<hr>".join(filter(None, await self._ask_all(scripts.HTML, only_shown=True)))
+        style: Json = {"heading_style": "ATX", "bullets": "-", "escape_underscores": False, "table_infer_header": True}
+        return (await asyncio.to_thread(markdownify, html, **style)).strip()
+
+    async def links(self) -> dict[str, str]:
+        """Each address once, with the first text that was given for it."""
+        links: dict[str, str] = {}
+        for frame in await self._ask_all(scripts.LINKS):
+            for url, text in frame:
+                links[url] = links.get(url) or text
+        return links
+
+    async def shows(self, text: str) -> bool:
+        for frame in live_frames(self._page):
+            with suppress(Error):  # It is being replaced.
+                if await frame.get_by_text(text).filter(visible=True).count():
+                    return True
+        return False
+
+    async def match(self, pattern: str, lines: list[str]) -> list[int]:
+        """Which lines match. The page does the matching, as nothing could stop Python's `re` on a runaway pattern."""
+        return list(await _ask(self._page.main_frame, scripts.MATCH, {"pattern": pattern, "lines": "\n".join(lines)}))
+
+    async def body_of(self, response: Response) -> str:
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(BODY_PATIENCE):
+                return (await response.body()).decode(errors="replace")
+        return "(The body has not all arrived, or the browser did not keep it.)"
+
+    async def _lines(self, frame: Frame, depth: int) -> list[Line]:
+        found = await _ask(frame, scripts.SNAPSHOT, {"nextRef": self._refs.next, "mask": MASK})
+        self._refs.next = found["nextRef"]
+        self._passwords.learn(found["passwords"])
+        if number := found["focused"]:
+            self.focused = f"e{number:d}"
+        if not frame.parent_frame:
+            self.title = found["title"]
+        lines = []
+        for line in await asyncio.to_thread(list, _parse(found["lines"], depth)):
+            lines.append(line)
+            if depth:
+                self._inner_frames[line.ref] = frame
+            if line.text.startswith("iframe "):
+                lines += await self._lines_within(frame, line)
+        return lines
+
+    async def _lines_within(self, outer: Frame, iframe: Line) -> list[Line]:
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(FRAME_PATIENCE):
+                element = (await outer.evaluate_handle(scripts.ELEMENT, iframe.ref)).as_element()
+                frame = await element.content_frame() if element else None
+                if frame and frame.url:
+                    return await self._lines(frame, iframe.depth + 1)
+        return []
+
+    async def _ask_all(self, script: str, *, only_shown: bool = False) -> list[Any]:
+        """The main frame's answer comes first. Inner frames come and go, so theirs may be missing."""
+
+        async def ask_inner(frame: Frame) -> Any:
+            with suppress(Error, TimeoutError):
+                async with asyncio.timeout(FRAME_PATIENCE):
+                    if not only_shown or await (await frame.frame_element()).is_visible():
+                        return await _ask(frame, script)
+            return None
+
+        inner = [frame for frame in live_frames(self._page) if frame.parent_frame]
+        answers = await asyncio.gather(_ask(self._page.main_frame, script), *map(ask_inner, inner))
+        return [answer for answer in answers if answer is not None]
+
+
+async def _ask(frame: Frame, script: str, argument: object = None) -> Any:
+    with suppress(Error):  # Its document was replaced meanwhile: ask the new one.
+        return json.loads(await frame.evaluate(script, argument))
+    return json.loads(await frame.evaluate(script, argument))
+
+
+def _parse(text: str, base_depth: int) -> Iterator[Line]:
+    for row in filter(None, text.split("\n")):
+        depth, ref, words = row.split("\t", 2)
+        yield Line(base_depth + int(depth), ref, words)

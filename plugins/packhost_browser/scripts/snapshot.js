@@ -1,0 +1,157 @@
+// One document as lines in Playwright's notation, `button "Go" [ref=e2]`, each after its depth and its ref.
+//
+// Playwright's own snapshot has to load a large script into each document first, shows passwords, and waits for
+// frames that may never load. This one takes a single pass, and leaves out boxes that only lay the page out.
+
+const CONTROLS = new Set([
+  "button", "checkbox", "combobox", "link", "listbox", "menuitem", "menuitemcheckbox", "menuitemradio", "option",
+  "radio", "searchbox", "slider", "spinbutton", "switch", "tab", "textbox", "treeitem",
+]);
+const HOLDS_A_VALUE = new Set(["combobox", "listbox", "searchbox", "slider", "spinbutton", "textbox"]);
+const NAMED_BY_ITS_TEXT = new Set(["cell", "columnheader", "gridcell", "heading", "rowheader", "tooltip"]);
+const NOTHING_WHEN_EMPTY = new Set(["generic", "img", "list", "listitem", "paragraph"]);
+const CHILDLESS = new Set(["audio", "frame", "iframe", "input", "meter", "option", "progress", "textarea", "video"]);
+const SMALLEST_TARGET = 24; // An empty box this large may be a place to drop things, or a cover.
+
+const isText = (child) => typeof child === "string";
+const flatText = (children) => children.map((child) => (isText(child) ? child : ` ${spoken(child)} `)).join("");
+const spoken = (node) => (node.element.ariaHidden === "true" ? "" : node.name || flatText(node.children));
+const hasControl = (children) => children.some((child) => !isText(child) && (child.isControl || hasControl(child.children)));
+
+function snapshot({ nextRef, mask }) {
+  const passwords = [];
+
+  // Adds what an element shows to `siblings`: a node, or only its content.
+  function visit(element, siblings, inPointer) {
+    const style = getComputedStyle(element);
+    const { display, cursor } = style;
+    const isListed = element.localName === "option" || element.localName === "optgroup";
+    if (display === "none" || !(isListed || display === "contents" || element.checkVisibility())) return;
+    const isVisible = style.visibility === "visible";
+    const isPointer = cursor === "pointer";
+    const role = isVisible ? roleOf(element) : "generic";
+    const isBlock = (display !== "inline" && display !== "contents") || element.localName === "br";
+    const content = contentOf(element, isVisible, isPointer);
+    const isClickable = isVisible && ((isPointer && !inPointer) || is(element, "[onclick], [draggable=true]"));
+    const name = isVisible ? givenName(element) : "";
+    const isBox = role === "generic" && !name && !isClickable && element.ariaHidden !== "true";
+    if (isBox && !(isBlock && isVisible && isWorthABox(element, tidy(content)))) {
+      if (isBlock) siblings.push(" ");
+      for (const child of content) siblings.push(child);
+      if (isBlock) siblings.push(" ");
+      return;
+    }
+    const node = { element, role, name, children: tidy(content), isClickable, isControl: CONTROLS.has(role) };
+    if (!name) nameByContent(node);
+    const isEmpty = !node.name && !node.children.length && !isClickable && !isBox;
+    if (!(isEmpty && NOTHING_WHEN_EMPTY.has(role))) siblings.push(node);
+  }
+
+  function contentOf(element, isVisible, inPointer) {
+    if (CHILDLESS.has(element.localName)) return [valueOf(element)];
+    const isShut = element.localName === "details" && !element.open;
+    const content = [];
+    for (const child of childrenOf(element)) {
+      if (child.nodeType === Node.ELEMENT_NODE) visit(child, content, inPointer);
+      else if (child.nodeType === Node.TEXT_NODE && isVisible && !isShut) content.push(child.data);
+    }
+    return content;
+  }
+
+  function valueOf(element) {
+    if (element.localName === "option" || element.value === undefined) return "";
+    if (element.type === "file") return Array.from(element.files, (file) => file.name).join(", ");
+    if (element.localName === "input" && /^(button|checkbox|radio)$/.test(INPUT_ROLES[element.type])) return "";
+    // A field that the page reveals is still a password.
+    if (!isPassword(element) && !refs.given.get(element)?.isPassword) return `${element.value}`;
+    passwords.push(element.value);
+    return element.value && mask;
+  }
+
+  const lines = [];
+  const elements = new Map();
+
+  function refFor({ element, role, name }) {
+    let given = refs.given.get(element);
+    // Lists reuse their elements, so one that now says something else is another element.
+    if (given?.role !== role || given.name !== name) {
+      given = { role, name, number: nextRef++, isPassword: given?.isPassword || isPassword(element) };
+      refs.given.set(element, given);
+    }
+    const ref = `e${given.number}`;
+    elements.set(ref, element);
+    return ref;
+  }
+
+  function write(node, depth) {
+    if (isText(node)) return lines.push(`${depth}\t\ttext: ${node}`);
+    const { element, role, name, children } = node;
+    const ref = element.localName === "option" ? "" : refFor(node);
+    let text = name ? `${role} ${JSON.stringify(name)}` : role;
+    if (node.isControl || role === "heading" || element.hasAttributes()) text += statesOf(element, role);
+    if (ref) text += ` [ref=${ref}]`;
+    if (node.isClickable && !node.isControl) text += " [cursor=pointer]";
+    const isOneLine = children.length === 1 && isText(children[0]);
+    const value = isOneLine ? children[0] : fold(element.ariaValueText ?? element.ariaValueNow ?? "");
+    lines.push(`${depth}\t${ref}\t${value && (value !== name || HOLDS_A_VALUE.has(role)) ? `${text}: ${value}` : text}`);
+    for (const detail of detailsOf(node)) lines.push(`${depth + 1}\t\t${detail}`);
+    if (!isOneLine) for (const child of children) write(child, depth + 1);
+  }
+
+  const top = document.body ?? document.documentElement;
+  const content = top ? contentOf(top, true, false) : [];
+  const editor = top?.isContentEditable && { element: top, role: "textbox", name: givenName(top), isControl: true };
+  for (const node of editor ? [{ ...editor, children: tidy(content) }] : tidy(content)) write(node, 0);
+  refs.elements = elements;
+
+  let focus = document.activeElement;
+  while (focus?.shadowRoot?.activeElement) focus = focus.shadowRoot.activeElement;
+  const focused = (document.hasFocus() && refs.given.get(focus)?.number) || null;
+  return { title: fold(`${document.title}`), lines: lines.join("\n").toWellFormed(), focused, nextRef, passwords };
+}
+
+// Joins runs of text, and drops those that are blank.
+function tidy(content) {
+  const children = [];
+  let text = "";
+  for (const child of [...content, null]) {
+    if (isText(child)) {
+      text += child;
+      continue;
+    }
+    if (text && (text = fold(text))) children.push(text);
+    if (child) children.push(child);
+    text = "";
+  }
+  return children;
+}
+
+function isWorthABox(element, children) {
+  if (children.length) return children.length > 1 || isText(children[0]);
+  return element.offsetWidth >= SMALLEST_TARGET && element.offsetHeight >= SMALLEST_TARGET;
+}
+
+function nameByContent(node) {
+  const { element, role, children } = node;
+  const isCaptioned = node.isControl && !HOLDS_A_VALUE.has(role);
+  if (isCaptioned || role === "heading" || (NAMED_BY_ITS_TEXT.has(role) && children.every(isText))) {
+    const holdsControls = hasControl(children);
+    if (isCaptioned || !holdsControls) node.name = fold(flatText(children));
+    if (node.name && !holdsControls) node.children = [];
+  }
+  node.name ||= fold(element.getAttribute("title") || element.getAttribute("placeholder") || "");
+  if (!node.name && !children.length && (isCaptioned || node.isClickable)) node.name = drawnText(element);
+}
+
+// All that some icon buttons have.
+function drawnText(element) {
+  const contents = ["::before", "::after"].map((part) => getComputedStyle(element, part).content);
+  return fold(contents.map((content) => content.match(/^"(.*)"$/)?.[1] ?? "").join(" "));
+}
+
+function detailsOf({ element, role, name }) {
+  const url = role === "link" && addressIn(element, "href");
+  if (url) return [`/url: ${url.startsWith(`${location.origin}/`) ? url.slice(location.origin.length) : url}`];
+  const placeholder = HOLDS_A_VALUE.has(role) && fold(element.getAttribute("placeholder") ?? "");
+  return placeholder && placeholder !== name ? [`/placeholder: ${placeholder}`] : [];
+}
