@@ -14,8 +14,10 @@ from tests.packs.browser.site import LOOPBACK_ONLY, Site, ref, table
 
 PEER = "@playwright/mcp@0.0.88"
 
-COUNTER = "<h1>Counter</h1><button onclick='out.textContent = `Count ${++window.n || (window.n = 1)}`'>Add</button><p id=out></p>"
-FETCHER = """<button onclick="fetch('/data?delay=0.3').then(r => r.text()).then(t => out.append(t))">Add</button><p id=out></p>"""
+COUNTER = "<button onclick='out.textContent = `Count ${++this.value}`'>Add</button><p id=out></p>"
+FETCHER = """<button onclick="fetch('/data?delay=0.3').then(r => r.text()).then(t => out.append(t))">
+Add</button><p id=out></p>"""
+SVG = '<svg xmlns="http://www.w3.org/2000/svg"/>'
 MENU = f"<nav><ul>{''.join(f'<li><a href=/topic/{n}>Topic {n}</a>' for n in range(12))}</ul></nav>"
 FORM = f"""<title>Order</title>{MENU}<main><h1>Order</h1><form action=/thanks>
 {"".join(f"<p><label>{name} <input name={name}></label>" for name in ("Name", "Email", "Street", "City", "Phone"))}
@@ -74,7 +76,7 @@ def time_clicks(site: Site, sides: dict) -> None:
 
 
 def time_pages(site: Site, sides: dict) -> None:
-    pictures = "".join(f"<img alt=Photo src={site.add('<svg xmlns=' + SVG + '/>', content_type='image/svg+xml')}>" for _ in range(40))
+    pictures = "".join(f"<img alt=Photo src={site.add(SVG, content_type='image/svg+xml')}>" for _ in range(40))
     for job, html, expected, rounds in [
         ("navigate, a form", FORM, "Send", 30),
         ("navigate, 40 pictures", MENU + pictures, "Photo", 15),
@@ -83,9 +85,6 @@ def time_pages(site: Site, sides: dict) -> None:
     ]:
         jobs = {name: partial(navigate, sides[name], site.add(html), expected) for name in ("packhost", "peer")}
         compare(job, jobs, rounds=rounds, calls=1)
-
-
-SVG = '"http://www.w3.org/2000/svg"'
 
 
 def fill_form(side, url: str) -> int:

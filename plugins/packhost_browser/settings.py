@@ -33,6 +33,8 @@ class Settings(BaseModel):
     """The browser never reaches these, even if they are allowed."""
     roots: list[Path] = []
     """The folders that uploads may come from. By default the working folder."""
+    open_files: list[str] = []
+    """Key and credential files, such as .env, that may be uploaded all the same."""
     downloads: Path | None = None
     """The folder for downloads, PDFs and saved screenshots. By default `downloads` in packhost's data folder."""
 

@@ -40,7 +40,7 @@ class Chromium:
     async def open_context(self, report: Progress, *, claimant: str | None) -> BrowserContext:
         """A context of its own, except that the first `claimant` gets the profile's, and keeps it."""
         async with self._starting:
-            if not (self._browser and self._browser.is_connected()):
+            if not (self._browser and await _is_alive(self._browser)):
                 await self.stop()
                 self._browser = await self._start(report)
         if self._profile and claimant and self.profile_owner in (None, claimant):
@@ -121,6 +121,14 @@ class Chromium:
         )
         assert context.browser
         return context.browser
+
+
+async def _is_alive(browser: Browser) -> bool:
+    """`is_connected` stays true when it is the driver that died."""
+    with suppress(Error):
+        await (await browser.new_browser_cdp_session()).detach()
+        return True
+    return False
 
 
 def _why_not_started(error: Error) -> str:

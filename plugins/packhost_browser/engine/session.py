@@ -57,6 +57,8 @@ class Session:
                 patience = CALL_PATIENCE if self.tabs.open else None  # The first call may have a browser to install.
                 await asyncio.wait([work, dialog], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
                 if work.done():
+                    if work.exception():
+                        await self.tabs.forget_dead()
                     return work.result()
                 if dialog.done():
                     return self._dialog_reply()

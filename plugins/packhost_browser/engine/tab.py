@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
+from time import monotonic
 from typing import Any
 
 from playwright.async_api import Error, FileChooser, Locator, Page, Response
@@ -44,7 +45,8 @@ class Tab:
         except Error as error:
             if "interrupted by another navigation" not in error.message:
                 raise
-        return await self.page.goto(url, wait_until="commit")  # The old page was leaving for somewhere else.
+        await self.activity.settle(monotonic(), draw=False)  # The old page was leaving for somewhere else.
+        return await self.page.goto(url, wait_until="commit")
 
     async def responds(self) -> bool:
         try:
@@ -107,5 +109,7 @@ class Tab:
 
 async def _deliver(input: Awaitable[None]) -> None:
     """Playwright waits for as long as the page's handler runs, which may be for ever."""
+    sending = asyncio.ensure_future(input)
+    sending.add_done_callback(lambda _: sending.cancelled() or sending.exception())  # A late failure is no news.
     with suppress(TimeoutError):
-        await asyncio.wait_for(asyncio.shield(input), ELEMENT_PATIENCE)
+        await asyncio.wait_for(asyncio.shield(sending), ELEMENT_PATIENCE)

@@ -41,8 +41,7 @@ class Tabs:
     @property
     def current(self) -> Tab:
         if not self.open:
-            lost = "The page has crashed or was closed. " if self.news else ""
-            raise PackhostError(f"{lost}No page is open. Call navigate.")
+            raise PackhostError("No page is open: none was, or it has closed or crashed. Call navigate.")
         return self.open[-1]
 
     def find(self, id: str) -> Tab:
@@ -89,6 +88,14 @@ class Tabs:
         for tab in [tab for tab in self.open if not tab.is_borrowed]:
             await self.close(tab)
 
+    async def forget_dead(self) -> None:
+        """When Playwright's driver dies, nothing is left to report that the tabs went with it."""
+        for name, context in list(self._contexts.items()):
+            try:
+                await context.cookies("http://localhost")
+            except Error:
+                self._forget_context(name)
+
     async def dismiss_dialogs(self) -> None:
         while self.dialogs:
             with suppress(Error):
@@ -109,6 +116,8 @@ class Tabs:
 
     def _forget_context(self, name: str) -> None:
         self._contexts.pop(name, None)
+        for tab in [tab for tab in self.open if tab.context == name]:
+            self._forget(tab)
 
     def _adopt(self, page: Page, context: str, *, is_ours: bool) -> None:
         tab = Tab(f"t{next(self._ids)}", page, context, Reader(page, self._passwords, self._refs))
@@ -117,7 +126,7 @@ class Tabs:
         tab.is_borrowed = not is_ours and self._chromium.is_attached and self._chromium.is_profile(page.context)
         self.open.insert(0 if tab.is_borrowed else len(self.open), tab)
         page.on("close", lambda _: self._forget(tab))
-        page.on("crash", self._discard_crashed)
+        page.on("crash", lambda _: self._discard_crashed(tab))
         page.on("pageerror", lambda error: self.news.append(f"Uncaught error: {error.message}"))
         page.on("filechooser", lambda chooser: self._note_chooser(tab, chooser))
         page.on("download", lambda download: self._save(tab, download))
@@ -130,15 +139,18 @@ class Tabs:
             await tab.activity.follow(await tab.page.context.new_cdp_session(tab.page))
 
     def _forget(self, tab: Tab) -> None:
+        if tab not in self.open:
+            return
         self.open.remove(tab)
         self._forget_dialogs(lambda dialog: dialog.page is tab.page)
         tab.activity.begin()
         self.news.append(f"Tab {tab.id} closed.")
 
-    async def _discard_crashed(self, page: Page) -> None:
-        self.news.append(f"The page {page.url} crashed.")
+    async def _discard_crashed(self, tab: Tab) -> None:
+        self.news.append(f"The page {tab.page.url} crashed.")
+        self._forget(tab)
         with suppress(Error):
-            await page.close()
+            await tab.page.close()
 
     def _note_dialog(self, dialog: Dialog) -> None:
         self.dialogs.append(dialog)

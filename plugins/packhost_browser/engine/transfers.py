@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from packhost_browser.settings import Settings
 
 class Transfers:
     def __init__(self, settings: Settings, mount: Mount) -> None:
-        self._roots = Roots(mount, settings.roots)
-        self._downloads = settings.downloads or mount.data_folder / "downloads"
+        self._roots = Roots(mount, settings.roots, open_files=settings.open_files)
+        self._folder = settings.downloads or mount.data_folder / "downloads"
+        self._downloads = Roots(mount, [self._folder], open_files=settings.open_files)
 
     def uploads(self, paths: list[str]) -> list[Path]:
         files = [self._roots.resolve(path) for path in paths]
@@ -24,15 +26,14 @@ class Transfers:
 
     def save(self, name: str, content: bytes | Path) -> Path:
         """Keep bytes, or a copy of a file, under a name that a page suggested. Nothing is ever replaced."""
-        self._downloads.mkdir(parents=True, exist_ok=True)
+        self._folder.mkdir(parents=True, exist_ok=True)
         plain = Path(re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", name).strip(". ") or "download")
         for copy in count():
-            path = self._downloads / f"{plain.stem[:60]}{f'-{copy}' if copy else ''}{plain.suffix[:12]}"
-            try:
+            numbered = f"{plain.stem[:60]}{f'-{copy}' if copy else ''}{plain.suffix[:12]}"
+            path = self._downloads.resolve(self._folder / numbered, write=True, follow=False)
+            with suppress(FileExistsError):
                 path.touch(exist_ok=False)
-            except FileExistsError:
-                continue
-            break
+                break
         if isinstance(content, Path):
             shutil.copyfile(content, path)
         else:

@@ -99,7 +99,7 @@ function statesOf(element, role) {
   const isToggle = element.localName === "input" && (element.type === "checkbox" || element.type === "radio");
   const states = {
     checked: isToggle ? (element.indeterminate ? "mixed" : element.checked) : stated("checked"),
-    disabled: is(element, ":disabled") || stated("disabled"),
+    disabled: is(element, ":disabled:not(fieldset)") || stated("disabled"),
     expanded: element.localName === "summary" ? element.parentNode.open : stated("expanded"),
     invalid: stated("invalid"),
     level: stated("level") ?? (role === "heading" && element.localName.match(/^h(\d)$/)?.[1]),

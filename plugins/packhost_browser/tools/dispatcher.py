@@ -47,7 +47,7 @@ class Dispatcher:
 
 
 def _without_obvious_default(parameter: inspect.Parameter) -> inspect.Parameter:
-    """A flag is off and a part is the first unless given. Leaving that out of the schemas saves every request tokens."""
+    """A flag is off and a part is the first unless given. Leaving that out of the schemas saves tokens."""
     if parameter.annotation not in (bool, int):
         return parameter
     return parameter.replace(annotation=Annotated[parameter.annotation, Field(json_schema_extra=_drop_default)])

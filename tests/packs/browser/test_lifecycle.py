@@ -26,7 +26,8 @@ def stand_in(before=""):
 
 def test_listing_starts_nothing_and_is_small(serve):
     host = serve('[packs.browser]\nuse = "playwright-browser"', env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert len(json.dumps(list(host.tools().values()), separators=(",", ":"))) < 7150
+    tools = [tool for name, tool in host.tools().items() if name.startswith("browser_")]
+    assert 0 < len(json.dumps([*tools, *host.result("prompts/list")["prompts"]], separators=(",", ":"))) < 7500
     assert host.family() == []
     assert "packhost_browser.tools" in host.stderr()
     assert "playwright._impl" not in host.stderr()
@@ -48,7 +49,7 @@ def test_it_recovers_when_the_page_the_browser_or_the_driver_dies(serve, site):
     for victim in ("--type=renderer", "--remote-debugging-pipe", "run-driver"):
         for process in with_argument(host.family(), victim):
             process.kill()
-        host.refused("snapshot")
+        eventually(lambda: "No page is open" in host.refused("snapshot"))
         assert "Hello" in host.call("navigate", url=url)
     assert "Traceback" not in host.stderr()
 

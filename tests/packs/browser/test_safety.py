@@ -64,7 +64,8 @@ def test_origin_rules_hold_by_every_route(mount_browser, site, other_site, rule)
         <a download href="/?to={barred}">Download</a><script>
         fetch("/?to={barred}").catch(() => {{}});
         new Worker("{worker}").onmessage = () => document.body.append("Worker refused");
-        new WebSocket("{barred.replace("http", "ws")}").onclose = () => document.body.append("Socket refused")</script>"""
+        new WebSocket("{barred.replace("http", "ws")}").onclose =
+            () => document.body.append("Socket refused")</script>"""
     page = browser.call("navigate", url=site.add(html))
     browser.call("wait", text="Worker refused")
     browser.call("wait", text="Socket refused")
@@ -95,6 +96,8 @@ def test_uploads_come_only_from_the_roots(browser, show, folders, tmp_path):
     field = ref(show("<input type=file>"), "button")
     for path in (str(outside), "link.txt", "../mcp.toml"):
         assert "outside the roots" in browser.refused("upload", paths=[path], ref=field)
+    (folders / "root" / ".env").write_text("KEY=dummy")
+    assert "is closed" in browser.refused("upload", paths=[".env"], ref=field)
     assert "not a file" in browser.refused("upload", paths=["."], ref=field)
 
 

@@ -9,14 +9,16 @@ from packhost_browser.programs import find_browser
 from tests.packs.browser.site import LOOPBACK_ONLY, ref
 
 WIDGETS = """<!doctype html>
-<header><nav aria-label=Site><a href=/a><img alt=Home src=/lost> page</a><a href=/b title=Help><svg></svg></a></nav></header>
+<header><nav aria-label=Site><a href=/a><img alt=Home src=/lost> page</a>
+<a href=/b title=Help><svg></svg></a></nav></header>
 <main><h2>Plain <em>and</em> <span style="display: block">block</span></h2><div role=heading aria-level=4>Made</div>
 <button><span aria-hidden=true>★</span> Star<span hidden>red</span></button><button aria-label=Close>x</button>
 <button><svg><title>Search</title></svg></button><button aria-pressed=true>Bold</button>
 <button aria-expanded=true aria-labelledby="one two">?</button><span id=one hidden>Open</span><span id=two>menu</span>
 <label for=mail>Mail <b>address</b></label><input id=mail type=email required aria-invalid=true>
 <label>Wrapped <textarea></textarea></label><input type=search placeholder=Find><input title=Titled>
-<input type=number aria-label=Age><input type=range aria-label=Volume><input list=l aria-label=Town><datalist id=l></datalist>
+<input type=number aria-label=Age><input type=range aria-label=Volume>
+<input list=l aria-label=Town><datalist id=l></datalist>
 <input type=submit><input type=button value=Press><input type=image alt=Map><input type=hidden value=no>
 <fieldset disabled><legend>Extras</legend><label><input type=checkbox checked>Milk</label>
 <label><input type=radio>Sugar</label></fieldset>
@@ -25,7 +27,7 @@ WIDGETS = """<!doctype html>
 <div role=switch aria-checked=true>Power</div><div role=checkbox aria-checked=mixed>All</div>
 <table><caption>Prices</caption><tr><th>Item<th>Price<tr><th scope=row>Tea<td>3</table>
 <dialog open aria-label=Notice><button>OK</button></dialog><dialog><button>Shut</button></dialog>
-<div style="visibility: hidden"><button>Unseen</button><button style="visibility: visible">Seen</button></div>
+<div style="visibility: hidden"><button>Unseen</button></div>
 <x-a><template shadowrootmode=open><button><slot></slot> it</button></template>Slot</x-a>
 <div style="display: contents"><a href=/c>Within</a></div></main><footer>End</footer>"""
 COMPARED = (
@@ -55,6 +57,7 @@ def test_roles_names_and_states_agree_with_playwright(browser, site):
         ("<span style='cursor: pointer'>Buy <b>now</b></span>", "- generic [cursor=pointer]: Buy now"),
         ("<details><summary>More</summary>Text<p>Hidden</details>", '- group\n  - button "More"'),
         ("<h1><a href=/a>Title</a></h1>", '- heading [level=1]\n  - link "Title"\n    - /url: /a'),
+        ("<p style='visibility: hidden'>No <b style='visibility: visible'>Yes</b>", "- text: Yes"),
         ("<div contenteditable>Draft</div>", "- textbox: Draft"),
         ("<body contenteditable>Draft", "- textbox: Draft"),
         ("<style>button::before {content: '+'}</style><button></button>", '- button "+"'),
