@@ -13,6 +13,7 @@ import tomli
 
 from packhost.config import load_config, trust, user_config_file
 from packhost.folders import cache_folder
+from tests.support.remote import Remote
 from tests.support.wire import PATIENCE
 
 PACK = """
@@ -54,12 +55,22 @@ def test_add_and_remove_keep_the_rest_of_the_file(packhost, config, install):
     assert config.read_text() == original.replace("enabled = false", "timeout = 7")
 
 
-def test_a_secret_makes_the_config_private(packhost, config):
+def test_a_url_is_tried_with_its_headers_and_a_secret_makes_the_config_private(packhost, config):
     config.touch(0o644)
-    done = packhost("add", "ws://127.0.0.1:0/mcp", "--header", "Authorization: Bearer hush", "--force", toml="")
-    assert "hush" not in done.stdout + done.stderr
-    assert tables(config) == {"remote": {"url": "ws://127.0.0.1:0/mcp", "headers": {"Authorization": "Bearer hush"}}}
+    with Remote("new") as remote:
+        done = packhost("add", url := f"{remote.origin}/mcp", "--header", "X-Key: hush", toml="")
+    assert ("remote_echo" in done.stdout, "hush" in done.stdout + done.stderr) == (True, False)
+    assert remote.headers[-1]["X-Key"] == "hush"
+    assert tables(config) == {"remote": {"url": url, "headers": {"X-Key": "hush"}}}
     assert stat.S_IMODE(config.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(("status", "options"), [(401, []), (503, ["--force"])])
+def test_a_pack_that_does_not_start_is_added_to_log_in_or_by_force(packhost, config, status, options):
+    with Remote("new") as remote:
+        remote.status = status
+        assert packhost("add", f"{remote.origin}/mcp", *options, toml="").returncode == 0
+    assert list(tables(config)) == ["remote"]
 
 
 @pytest.mark.parametrize(

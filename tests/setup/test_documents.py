@@ -114,11 +114,18 @@ def test_an_empty_json_file_can_be_added_to(text):
         ('{"servers": []}', "servers must hold named entries"),
         ("{} /* open", "not valid JSON"),
         ("[]", "one JSON object"),
+        ("```json\n{}\n```", "came with the pasted text"),
+        ("{“servers”: {}}", "left double quotation mark"),
     ],
 )
 def test_json_that_cannot_be_read_names_the_cause(text, cause):
     with pytest.raises(ConfigError, match=cause):
         jsonc(text).table(("servers",))
+
+
+def test_an_invisible_mistake_in_toml_is_named():
+    with pytest.raises(ConfigError, match=r"line 2 .* no-break space"):
+        toml("[host]\ntimeout =\u00a05").table(("host",))
 
 
 def test_saving_keeps_the_link_and_the_mode_and_a_private_backup(tmp_path):

@@ -49,11 +49,13 @@ def test_import_switches_a_client_over(packhost, cursor_file, server, monkeypatc
     assert packhost("call", "my-server_show").stdout == '["from-env"]\n'
 
 
-def test_entries_stay_if_the_client_starts_packhost_with_another_config(packhost, cursor_file, server):
+def test_entries_stay_if_the_client_starts_packhost_with_another_config(packhost, cursor_file, server, config):
     file = cursor_file({"a": server, "packhost": {"command": "packhost", "args": ["serve"]}})
     original = file.read_text()
+    file.chmod(0o600)
     assert "does not use" in packhost("import", "cursor", "--yes", toml="").stdout
     assert file.read_text() == original
+    assert stat.S_IMODE(config.stat().st_mode) == 0o600
 
 
 @pytest.mark.parametrize(

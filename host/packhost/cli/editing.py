@@ -64,11 +64,11 @@ def as_config(document: Document) -> Config:
     return parse_config(document.file, document.text.encode() if document.content is None else document.content)
 
 
-def save_config(document: TomlDocument, tables: dict[str, Json | None]) -> Config:
-    """Set packs' tables, or with None take them out."""
+def save_config(document: TomlDocument, tables: dict[str, Json | None], *, private: bool = False) -> Config:
+    """Set packs' tables, or with None take them out. `private` says that they come from a private file."""
     changes = pack_changes(tables)
     as_config(document.changed(changes))
-    if any(masked(table) != table for table in tables.values()):
+    if private or any(masked(table) != table for table in tables.values()):
         _make_private(document.file)
     old, new, backup = document.save(changes)
     if backup and None in tables.values():

@@ -12,6 +12,7 @@ from packhost.clients.entry import (
     MODULE_ARGS,
     command_line,
     environment_of,
+    is_switched_off,
     named_config,
     shuts_out,
     uses_config,
@@ -48,7 +49,7 @@ def check_clients(config: Config) -> Iterator[Json]:
 def problems_with_entry(name: str, document: Document, config: Config) -> Iterator[str]:
     client, again = CLIENTS.get(name, OTHER), f"Run `packhost install {name}` again."
     entry = document.get((client.key, ENTRY_NAME))
-    if entry.get("disabled") is True or entry.get("enabled") is False:
+    if is_switched_off(entry):
         yield f"Its entry is switched off. Switch it on in {client.title}."
     if shuts_out(client, document, ENTRY_NAME):
         yield f'Add "{ENTRY_NAME}" to {".".join(client.only_listed)} in {document.file}.'

@@ -78,6 +78,10 @@ def starts_packhost(entry: Json) -> bool:
     return bool(re.search(r"""\bpackhost(\.exe)?["']?\s+serve\b""", " ".join(command_line(entry))))
 
 
+def is_switched_off(entry: Json) -> bool:
+    return entry.get("disabled") is True or entry.get("enabled") is False
+
+
 def shuts_out(client: Client, document: Document, name: str) -> bool:
     listed = document.get(client.only_listed)
     return isinstance(listed, list) and bool(listed) and name not in listed

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from packhost.calls import Json
 from packhost.config.edit import Document, Keys
+from packhost.config.toml import stray_text
 from packhost.errors import ConfigError
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
@@ -46,6 +47,7 @@ class JsonDocument(Document):
             raise ConfigError(f"{self.file}: its values are nested too deeply.") from None
         except json.JSONDecodeError as error:
             advice = r" In a Windows path, write each \ twice." if "escape" in error.msg else ""
+            advice += stray_text(error.doc, error.pos)
             raise ConfigError(f"{self.file}: line {error.lineno} is not valid JSON: {error.msg}.{advice}") from None
         if not isinstance(value, dict):
             raise ConfigError(f"{self.file}: this file must hold one JSON object.")

@@ -1,6 +1,7 @@
 """Turns mcp.toml's bytes into tables, and explains what people commonly get wrong in it."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import tomli
@@ -27,8 +28,17 @@ def parse_toml(file: Path, content: bytes) -> Json:
         raise ConfigError(f"{file}: its values are nested too deeply.") from None
     except tomli.TOMLDecodeError as error:
         line = error.doc.split("\n")[error.lineno - 1]
-        advice = f" {_WINDOWS_PATH_ADVICE}" if _QUOTED_BACKSLASH.search(line) else ""
+        advice = f" {_WINDOWS_PATH_ADVICE}" if _QUOTED_BACKSLASH.search(line) else stray_text(error.doc, error.pos)
         raise ConfigError(f"{file}: line {error.lineno} is not valid TOML: {error.msg}.{advice}") from None
+
+
+def stray_text(text: str, at: int) -> str:
+    """A sentence to append to a syntax error that comes of pasting, since its cause is hard to see."""
+    if text.startswith("```", at):
+        return " Take out the lines with ```, which came with the pasted text."
+    if not (character := text[at : at + 1]).isascii():
+        return f" It has a {unicodedata.name(character, 'special character').lower()} where a plain character belongs."
+    return ""
 
 
 def refuse_garbled_path(value: str) -> None:

@@ -85,7 +85,7 @@ def _source(options: Namespace, document: TomlDocument) -> tuple[str, Json]:
 
 
 def _command(words: list[str], config: Path) -> Json:
-    # Python before 3.13 leaves the separator in.
+    # Older Pythons leave the separator in.
     words = words[1:] if words[0] == "--" else words
     table: Json = {"command": words[0], **({"args": words[1:]} if words[1:] else {})}
     if depends_on_folder(words) or {*words[1:]} & {path.name for path in Path.cwd().iterdir()}:

@@ -1,4 +1,5 @@
 # ruff: noqa: N999 (a command's module bears its name)
+import stat
 import textwrap
 from argparse import Namespace
 from pathlib import Path
@@ -6,8 +7,8 @@ from pathlib import Path
 from packhost.calls import Json
 from packhost.cli.asking import change_client, confirm, show, show_diff
 from packhost.cli.editing import as_config, open_config, pack_changes, save_config
-from packhost.cli.trial import try_packs
-from packhost.clients.entry import ENTRY_NAME, entry_for, uses_config
+from packhost.cli.trial import Outcome, try_packs
+from packhost.clients.entry import ENTRY_NAME, entry_for, is_switched_off, uses_config
 from packhost.clients.places import identify, read_document, user_file
 from packhost.clients.servers import Server, find_servers, other_projects
 from packhost.clients.table import CLIENTS, Client
@@ -35,14 +36,14 @@ def run(options: Namespace) -> int:
         show_diff(document, pack_changes(tables))
         if not confirm("Add these packs, and start each once?", options.yes):
             return 1
-        config = save_config(document, tables)
+        config = save_config(document, tables, private=not source.file.stat().st_mode & stat.S_IROTH)
     enabled = [server for server in servers if server.pack in config.packs]
     outcomes = try_packs(document.changed(pack_changes(tables)), [server.pack for server in enabled])
     for server in servers:
         outcome = outcomes.get(server.pack)
         if outcome and outcome.problem:
             server.gaps.append(f"It did not start. {outcome.problem}")
-        _report(server, len(outcome.tools) if outcome else None)
+        _report(server, outcome)
 
     if (whole := [server for server in servers if not server.gaps]) and not options.keep:
         _offer_switch(client, source, config, whole, options.yes)
@@ -59,12 +60,13 @@ def _source_file(source: str) -> Path:
     return file
 
 
-def _report(server: Server, tools: int | None) -> None:
+def _report(server: Server, outcome: Outcome | None) -> None:
     if not server.table:
         state = "was not imported"
+    elif not outcome:
+        state = f"is the pack {server.pack}, which is not enabled"
     else:
-        detail = "which is not enabled" if tools is None else f"with {tools} tools"
-        state = f"is the pack {server.pack}, {detail}"
+        state = f"is the pack {server.pack}" + ("" if outcome.problem else f", with {len(outcome.tools)} tools")
     notes = list(server.gaps)
     if rival := server.bundled_rival:
         notes.append(f"The bundled pack {rival} can replace it: see `packhost packs {rival}`.")
@@ -75,8 +77,8 @@ def _report(server: Server, tools: int | None) -> None:
 def _offer_switch(client: Client, source: Document, config: Config, whole: list[Server], yes: bool) -> None:
     """The old entries go and packhost's comes in one write, so the client is never without the servers."""
     old = source.table((client.key,)).get(ENTRY_NAME)
-    if isinstance(old, dict) and not uses_config(old, config):
-        print(f"\nThe entries stay in {source.file}, since its packhost entry does not use {config.file}.")
+    if isinstance(old, dict) and (is_switched_off(old) or not uses_config(old, config)):
+        print(f"\nThe entries stay in {source.file}, since its packhost entry is off or does not use {config.file}.")
         return
     entry = entry_for(client, config, old)
     changes: Changes = {(client.key, ENTRY_NAME): entry} | {server.keys: None for server in whole}

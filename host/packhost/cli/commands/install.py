@@ -41,7 +41,10 @@ def run(options: Namespace) -> int:
 def _install(name: str, client: Client, document: Document, config: Config, yes: bool) -> int:
     old = document.table((client.key,)).get(ENTRY_NAME)
     entry = entry_for(client, config, old)
-    if config.file not in (None, user_config_file()):
+    if not config.file:
+        print("With no config, packs work in the folder that the client starts in. To choose the folders instead,")
+        print("run `packhost init --user ~/projects`.\n")
+    elif config.file != user_config_file():
         print(f"{client.title} will use {config.file} in every folder, and follow its changes without asking.\n")
     if entry == old:
         print(f"{document.file} has the entry already.")
