@@ -12,7 +12,6 @@ import pytest
 import tomli
 
 from packhost.config import load_config, trust, user_config_file
-from packhost.folders import cache_folder
 from tests.support.remote import Remote
 from tests.support.wire import PATIENCE
 
@@ -32,13 +31,15 @@ def tables(file):
     return tomli.loads(file.read_text())["packs"]
 
 
-def test_the_first_add_keeps_the_bundled_packs_and_caches_the_lists(packhost, server):
+def test_the_first_add_keeps_the_bundled_packs_and_caches_the_lists(packhost, serve, server):
     words = [server["command"], *server["args"], "--yes", "--", "--config"]
     done = packhost("add", "tiny", "--env", "TOKEN=hush", "--", *words)
     assert (done.returncode, "tiny_show" in done.stdout) == (0, True)
     assert list(load_config().packs) == ["fs", "git", "notes", "browser", "tiny"]
-    assert len(list((cache_folder() / "listings").glob("*.json"))) == 1
-    assert json.loads(packhost("call", "tiny_show").stdout) == ["hush", "--yes", "--", "--config"]
+    wire = serve()
+    assert "tiny_show" in wire.tools()
+    assert not [child for child in wire.family() if server["args"][0] in child.cmdline()]
+    assert json.loads(wire.call("tiny_show")) == ["hush", "--yes", "--", "--config"]
 
 
 def test_add_and_remove_keep_the_rest_of_the_file(packhost, config, install):

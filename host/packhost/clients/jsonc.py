@@ -14,8 +14,9 @@ from packhost.config.toml import stray_text
 from packhost.errors import ConfigError
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)")
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+# In both, the group takes all that stays in one stride, since a client's file can run to megabytes.
+_COMMENT = re.compile(rf"((?:[^\"/]++|{_STRING})++)|//[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)")
+_TRAILING_COMMA = re.compile(rf"((?:[^\",]++|{_STRING}|,(?!\s*[\]}}]))++)|,")
 _BETWEEN_TOKENS = re.compile(r"[\s:,]*")
 _REST_OF_LINE = re.compile(r"[ \t]*(?=\r?\n)")
 _DECODER = json.JSONDecoder()
@@ -136,7 +137,6 @@ class JsonDocument(Document):
 
 
 def _blank_out(match: re.Match[str]) -> str:
-    """Strings are matched only so that nothing in them is."""
     if match[0].startswith("/*") and not match[0][2:].endswith("*/"):
         return match[0]  # For the parser to refuse.
     return match[1] or re.sub(r"[^\n]", " ", match[0])

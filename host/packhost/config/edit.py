@@ -120,8 +120,8 @@ class Document(ABC):
 
     @cached_property
     def _line_end(self) -> str:
-        ends = set(re.findall(rb"\r\n?|\n", self.content or b""))
-        return ends.pop().decode() if len(ends) == 1 else "\n"
+        content = self.content or b""
+        return "\r\n" if content.count(b"\r\n") == content.count(b"\n") > 0 else "\n"
 
     def _with(self, text: str) -> Self:
         bom = _BOM if (self.content or b"").startswith(_BOM.encode()) else ""
