@@ -17,10 +17,10 @@ class Engine:
         self._sessions: dict[str, Session] = {}
 
     async def session(self, caller: str) -> Session:
-        if not (session := self._sessions.get(caller)):
-            session = self._sessions[caller] = Session(caller, self._chromium, self._transfers)
+        if caller not in self._sessions:
             await self._clear_abandoned()
-        return session
+            self._sessions.setdefault(caller, Session(caller, self._chromium, self._transfers))
+        return self._sessions[caller]
 
     async def close(self) -> None:
         await self._chromium.stop()

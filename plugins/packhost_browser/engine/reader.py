@@ -15,6 +15,7 @@ from packhost_browser.engine.activity import live_frames
 from packhost_browser.text.passwords import MASK, Passwords
 from packhost_browser.text.snapshot import Line, Snapshot
 
+RESERVED_REFS = 100_000
 BODY_PATIENCE = 2.0
 FRAME_PATIENCE = 3.0
 """An inner frame that is stuck must not keep the rest of the page from being read."""
@@ -78,7 +79,9 @@ class Reader:
         return "(The body has not all arrived, or the browser did not keep it.)"
 
     async def _lines(self, frame: Frame, depth: int) -> list[Line]:
-        found = await _ask(frame, scripts.SNAPSHOT, {"nextRef": self._refs.next, "mask": MASK})
+        first = self._refs.next
+        self._refs.next += RESERVED_REFS  # If we stop waiting, as for a dialog, the page still gives out refs.
+        found = await _ask(frame, scripts.SNAPSHOT, {"nextRef": first, "mask": MASK})
         self._refs.next = found["nextRef"]
         self._passwords.learn(found["passwords"])
         if number := found["focused"]:

@@ -149,9 +149,15 @@ function drawnText(element) {
   return fold(contents.map((content) => content.match(/^"(.*)"$/)?.[1] ?? "").join(" "));
 }
 
+function shortened(url) {
+  const [here] = location.href.split("#");
+  if (url.startsWith(`${here}#`)) return url.slice(here.length);
+  return url.startsWith(`${location.origin}/`) ? url.slice(location.origin.length) : url;
+}
+
 function detailsOf({ element, role, name }) {
   const url = role === "link" && addressIn(element, "href");
-  if (url) return [`/url: ${url.startsWith(`${location.origin}/`) ? url.slice(location.origin.length) : url}`];
+  if (url) return [`/url: ${shortened(url)}`];
   const placeholder = HOLDS_A_VALUE.has(role) && fold(element.getAttribute("placeholder") ?? "");
   return placeholder && placeholder !== name ? [`/placeholder: ${placeholder}`] : [];
 }

@@ -56,7 +56,7 @@ def test_roles_names_and_states_agree_with_playwright(browser, site):
         ("<div><div><div><p>Some <b>bold</b> text</p></div></div></div>", "- paragraph: Some bold text"),
         ("<span style='cursor: pointer'>Buy <b>now</b></span>", "- generic [cursor=pointer]: Buy now"),
         ("<details><summary>More</summary>Text<p>Hidden</details>", '- group\n  - button "More"'),
-        ("<h1><a href=/a>Title</a></h1>", '- heading [level=1]\n  - link "Title"\n    - /url: /a'),
+        ("<h1><a href=#a>Title</a></h1>", '- heading [level=1]\n  - link "Title"\n    - /url: #a'),
         ("<p style='visibility: hidden'>No <b style='visibility: visible'>Yes</b>", "- text: Yes"),
         ("<div contenteditable>Draft</div>", "- textbox: Draft"),
         ("<body contenteditable>Draft", "- textbox: Draft"),

@@ -68,6 +68,15 @@ def test_callers_share_no_cookies_and_no_tabs_and_only_the_first_gets_the_profil
     assert "Cookie: id=1" in mount_browser(profile=tmp_path / "my profile").call("navigate", url=url)
 
 
+def test_a_new_caller_closes_the_tabs_of_one_long_silent(mount_browser, monkeypatch, site):
+    monkeypatch.setattr("packhost_browser.engine.engine.ABANDONED_AFTER", 0)
+    first = mount_browser()
+    first.call("navigate", url=site.add("Hello"))
+    assert "Hello" in first.call("snapshot")
+    first.another_caller().call("tabs")
+    assert "No page is open" in first.refused("snapshot")
+
+
 def test_a_dialog_is_reported_at_once_and_answered(browser, show):
     page = show("""<p id=out></p><button onclick="out.textContent = confirm('Sure?') && prompt('Name?')">Go</button>""")
     assert "confirm: Sure?" in browser.call("click", ref=ref(page, "button"))
