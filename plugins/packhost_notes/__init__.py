@@ -5,7 +5,7 @@ from pathlib import Path
 from mcp.server.mcpserver import MCPServer
 from pydantic import BaseModel, ConfigDict
 
-from packhost import Mount, hookimpl
+from packhost import Mount, embeddings, hookimpl
 from packhost.files import Roots
 from packhost_notes.prompts import add_prompts
 from packhost_notes.resources import VaultServer
@@ -23,11 +23,13 @@ class Settings(BaseModel):
 
     vault: Path | None = None
     """The folder of notes, made on the first write. By default, `notes` in the user's data folder."""
+    semantic: bool = False
+    """Search by meaning as well as by words. This needs the `semantic` extra, and downloads a small model once."""
 
 
 @hookimpl
 def packhost_server(settings: Settings, mount: Mount) -> MCPServer[None]:
-    vault = Vault(mount, settings.vault or mount.data_folder / "notes")
+    vault = Vault(mount, settings.vault or mount.data_folder / "notes", semantic=settings.semantic)
     server = VaultServer(vault, INSTRUCTIONS)
     add_tools(server, vault)
     add_prompts(server, vault)
@@ -36,4 +38,5 @@ def packhost_server(settings: Settings, mount: Mount) -> MCPServer[None]:
 
 @hookimpl
 def packhost_check(settings: Settings, mount: Mount) -> list[str]:
-    return Roots(mount, [settings.vault]).problems() if settings.vault else []
+    problems = Roots(mount, [settings.vault]).problems() if settings.vault else []
+    return [*problems, embeddings.NOT_INSTALLED] if settings.semantic and not embeddings.is_available() else problems

@@ -15,6 +15,7 @@ from packhost_notes.graph import Graph
 from packhost_notes.listing import Listing
 from packhost_notes.names import SUFFIX, id_of, is_hidden, is_note, key, name_of
 from packhost_notes.search.index import Index
+from packhost_notes.search.meaning import Meanings
 from packhost_notes.search.records import FORMAT
 
 MAX_NOTE_BYTES = 10_000_000
@@ -22,11 +23,12 @@ MAX_ID = 1000
 
 
 class Vault:
-    def __init__(self, mount: Mount, folder: Path) -> None:
+    def __init__(self, mount: Mount, folder: Path, *, semantic: bool) -> None:
         self.roots = Roots(mount, [folder])
         [self.root] = self.roots.folders
         self.listing = Listing(self.root, self.roots.is_closed)
         self.history = History(mount, self.roots)
+        self.meanings = Meanings() if semantic else None
         digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
         self._index = Index(
             mount.cache_folder / "notes" / f"{digest}-{FORMAT}.db", lambda path: self.read(path).content

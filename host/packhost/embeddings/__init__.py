@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-__all__ = ["Vectors", "embed", "is_available", "likenesses", "require", "understands"]
+__all__ = ["NOT_INSTALLED", "Vectors", "embed", "is_available", "likenesses", "understands"]
 
 Vectors: TypeAlias = "NDArray[np.float32]"
 """A row of length one for each text."""
+
+NOT_INSTALLED = 'Searching by meaning needs the "semantic" extra. Install packhost as packhost[semantic].'
 
 _END_OF_LATIN = "\u0250"
 _loader = Loader()
@@ -33,12 +35,6 @@ def is_available() -> bool:
     return all(find_spec(module) for module in ("huggingface_hub", "numpy", "onnxruntime", "tokenizers"))
 
 
-def require() -> None:
-    """Raise `PackhostError` unless the `semantic` extra is installed."""
-    if not is_available():
-        raise PackhostError('Searching by meaning needs the "semantic" extra. Install packhost as packhost[semantic].')
-
-
 def understands(text: str) -> bool:
     """Whether a text's vector says anything. In other scripts than Latin, all texts look alike to the model."""
     letters = [character for character in text if character.isalpha()]
@@ -47,7 +43,7 @@ def understands(text: str) -> bool:
 
 def embed(texts: Sequence[str]) -> Vectors:
     """The vectors are kept in the cache folder; the texts are not."""
-    require()
+    _require_extra()
     import numpy as np
 
     rows = cache.recall_or_compute(IDENTITY, texts, lambda text: _loader.load().embed(text).tobytes())
@@ -56,9 +52,14 @@ def embed(texts: Sequence[str]) -> Vectors:
 
 def likenesses(vectors: Vectors, query: str) -> list[float]:
     """Each row's cosine to the query: near 0 for an unrelated text, and above 0.3 or so for a related one."""
-    require()
+    _require_extra()
     import numpy as np
 
     # Not `@`, which starts threads, and on a busy machine waits far longer for them than the work takes.
     cosines: list[float] = np.einsum("td,d->t", vectors, _loader.load().embed(query)).tolist()
     return cosines
+
+
+def _require_extra() -> None:
+    if not is_available():
+        raise PackhostError(NOT_INSTALLED)

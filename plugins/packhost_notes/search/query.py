@@ -1,16 +1,18 @@
 """Ranked search. What the user typed reaches SQLite only as quoted words, so no query is a syntax error."""
 
+import json
 import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 from posixpath import normpath
-from typing import NamedTuple
 
 from packhost import PackhostError
 from packhost_notes.search.index import Index
-from packhost_notes.search.snippets import snippet
+from packhost_notes.search.meaning import Meanings, Near
+from packhost_notes.search.snippets import Hit, snippet
 from packhost_notes.search.words import TOKENIZER, facet, fold
 
 MAX_QUERY = 1000
@@ -31,13 +33,9 @@ WITH latest AS MATERIALIZED (
 )
 SELECT id, (SELECT count(*) FROM latest) FROM latest ORDER BY score LIMIT ?
 """
-_TEXT = "SELECT path, body FROM notes JOIN texts ON note = id WHERE id = ?"
-
-
-class Hit(NamedTuple):
-    path: str
-    line: int
-    snippet: str
+_PASSING = "SELECT path FROM search JOIN notes ON id = search.rowid WHERE search MATCH ?"
+_PATHS = "SELECT notes.path FROM json_each(?) AS ranked JOIN notes ON notes.id = ranked.value ORDER BY ranked.key"
+_TEXT = "SELECT path, body FROM notes JOIN texts ON note = id WHERE path = ?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +44,9 @@ class Found:
     total: int
     partial: bool
     """No note has every term, so these have some of them."""
+    by_meaning: bool = False
+    """Some of these are here for their meaning, and need have none of the terms."""
+    caveat: str = ""
 
     @property
     def capped(self) -> bool:
@@ -63,7 +64,14 @@ def filters(*, tag: str | None = None, folder: str | None = None, property: str 
     return [f"facets: {facet(kind, *names)}" for kind, names in wanted.items() if names[0]]
 
 
-def search(index: Index, query: str, conditions: Sequence[str], offset: int, limit: int) -> Found:
+def passing(index: Index, conditions: Sequence[str]) -> set[str]:
+    """The paths of the notes that meet all of one or more conditions."""
+    return {path for (path,) in index.select(_PASSING, " AND ".join(conditions))}
+
+
+def search(
+    index: Index, query: str, conditions: Sequence[str], offset: int, limit: int, meanings: Meanings | None
+) -> Found:
     if len(query) > MAX_QUERY:
         raise PackhostError(f"A query can have {MAX_QUERY:,} characters at most. Search for its key words.")
     parts = _TERM.findall(query.encode(errors="replace").decode().replace("\0", " "))
@@ -76,10 +84,18 @@ def search(index: Index, query: str, conditions: Sequence[str], offset: int, lim
     if not terms and (not conditions or texts):
         return Found([], 0, partial=False)
 
+    near = Near()
+    # A phrase in quotes asks for those very words.
+    if meanings and terms and not any(phrase for _, phrase, _ in parts):
+        sentence = " ".join(word for _, _, word in parts if word)
+        near = meanings.near(index, sentence, passing(index, conditions) if conditions else None)
+    # To tell which of the near notes have the words too takes the whole ranking.
+    depth = MAX_RANKED if near.hits else min(offset + limit, MAX_RANKED)
+
     def rank(operator: str, column: str = "") -> tuple[list[int], int]:
         words = f" {operator} ".join('"{}"'.format(term.replace('"', " ")) for term in terms)
         match = " AND ".join([*conditions, f"{column}({words})"] if terms else conditions)
-        rows = index.select(_RANK, match, MAX_RANKED, min(offset + limit, MAX_RANKED))
+        rows = index.select(_RANK, match, MAX_RANKED, depth)
         return [id for id, _ in rows], rows[0][1] if rows else 0
 
     ranked, total = rank("AND")
@@ -89,8 +105,18 @@ def search(index: Index, query: str, conditions: Sequence[str], offset: int, lim
         # A note that is named for the words comes first, however many others mention them.
         named, _ = rank("AND", "names: ")
         ranked = list(dict.fromkeys(named + ranked))
-    rows = [row for id in ranked[offset : offset + limit] for row in index.select(_TEXT, id)]
-    return Found([Hit(path, *snippet(body, terms)) for path, body in rows], total, partial)
+    by_words = [path for (path,) in index.select(_PATHS, json.dumps(ranked))]
+    paths = _merge(by_words, [hit.path for hit in near.hits], take_turns=partial)
+    passages = {hit.path: hit for hit in near.hits if partial or hit.path not in by_words}
+    rows = [row for path in paths[offset : offset + limit] for row in index.select(_TEXT, path)]
+    hits = [passages.get(path) or Hit(path, *snippet(body, terms)) for path, body in rows]
+    return Found(hits, total + len(paths) - len(by_words), partial, bool(passages), near.caveat)
+
+
+def _merge(by_words: Sequence[str], by_meaning: Sequence[str], *, take_turns: bool) -> list[str]:
+    """Notes with all of the words come before any that is only near; notes with some of them take turns."""
+    paths = chain.from_iterable(zip_longest(by_meaning, by_words)) if take_turns else chain(by_words, by_meaning)
+    return list(dict.fromkeys(filter(None, paths)))
 
 
 def _stem(terms: Iterable[str]) -> dict[str, list[str]]:

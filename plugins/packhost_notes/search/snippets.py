@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from packhost_notes.search.words import fold
 from packhost_notes.syntax.frontmatter import front_matter_end
@@ -11,6 +12,12 @@ from packhost_notes.syntax.frontmatter import front_matter_end
 WIDTH = 200
 MAX_PLACES = 50
 """How many of a term's places in one note are weighed."""
+
+
+class Hit(NamedTuple):
+    path: str
+    line: int
+    snippet: str
 
 
 def snippet(text: str, terms: Mapping[str, Sequence[str]]) -> tuple[int, str]:

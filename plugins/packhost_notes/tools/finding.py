@@ -9,14 +9,18 @@ from pydantic import Field
 from packhost.hints import READS
 from packhost_notes.names import id_of
 from packhost_notes.replies import Offset, count, dated, page
-from packhost_notes.search.query import Found, filters, search
+from packhost_notes.search.query import Found, filters, passing, search
 from packhost_notes.vault import Vault
 
 MAX_HITS = 50
 
 
 def add_tools(server: MCPServer[None], vault: Vault) -> None:
-    @server.tool(name="search", annotations=READS)
+    means = "meaning, words" if vault.meanings else "words"
+
+    @server.tool(
+        name="search", description=f'Find notes by {means} and "exact phrases", best first.', annotations=READS
+    )
     def search_notes(
         context: Context,
         query: str,
@@ -25,9 +29,8 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
         limit: Annotated[int, Field(ge=1, le=MAX_HITS)] = 10,
         offset: Offset | None = None,
     ) -> str:
-        """Find notes by words and "exact phrases", best first."""
-        found = search(vault.index(context), query, filters(tag=tag, folder=folder), offset or 0, limit)
-        return _word_found(found, offset or 0)
+        found = search(vault.index(context), query, filters(tag=tag, folder=folder), offset or 0, limit, vault.meanings)
+        return _word_found(found, offset or 0) + (f"\n[{found.caveat}]" if found.caveat else "")
 
     @server.tool(name="list", annotations=READS)
     def list_notes(
@@ -42,9 +45,8 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
         snapshot = vault.listing.now()
         paths = sorted(snapshot.notes, key=id_of) if days is None else snapshot.changed_within(days)
         if conditions := filters(tag=tag, folder=folder, property=property):
-            sql = "SELECT path FROM search JOIN notes ON id = search.rowid WHERE search MATCH ?"
-            passing = {path for (path,) in vault.index(context).select(sql, " AND ".join(conditions))}
-            paths = [path for path in paths if path in passing]
+            wanted = passing(vault.index(context), conditions)
+            paths = [path for path in paths if path in wanted]
         reply = page(paths, offset or 0, id_of if days is None else partial(dated, snapshot))
         return reply or ("No note matches." if snapshot.notes else f"There are no notes in {vault.root} yet.")
 
@@ -62,7 +64,9 @@ def _word_found(found: Found, offset: int) -> str:
         summary = f"At least {found.total:,} notes match; only those changed last were ranked. Add words or a filter."
     else:
         summary = f"Found {count(found.total, 'note')}."
-    if found.partial:
+    if found.by_meaning:
+        summary += " Some are near in meaning, and may lack these words."
+    elif found.partial:
         summary = f"No note has all of these words, so these have only some. {summary}"
     lines = [summary, *(f"{id_of(hit.path)}:{hit.line}: {hit.snippet}" for hit in found.hits)]
     if (end := offset + len(found.hits)) < found.total:

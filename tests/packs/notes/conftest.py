@@ -3,6 +3,10 @@ from functools import partial
 
 import pytest
 
+from tests.support.hub import model
+
+__all__ = ["model"]
+
 
 class Folder:
     """A vault as another editor sees it: `vault["a"]` is the text of a.md, byte for byte."""
@@ -36,10 +40,10 @@ def vault(tmp_path):
 def open_vault(vault, mount_pack):
     """Write these notes, by id, and start a host on the vault."""
 
-    def start(notes=None):
+    def start(notes=None, **settings):
         for id, content in (notes or {}).items():
             vault[id] = content
-        return mount_pack("notes", vault=vault.path)
+        return mount_pack("notes", vault=vault.path, **settings)
 
     return start
 

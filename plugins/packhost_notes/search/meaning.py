@@ -1,0 +1,114 @@
+"""Finds notes by meaning. A note is as near to a query as its nearest passage."""
+
+import re
+import threading
+import time
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from posixpath import basename
+from typing import NamedTuple
+
+from packhost import PackhostError, embeddings
+from packhost_notes.names import id_of
+from packhost_notes.search.index import Index
+from packhost_notes.search.snippets import Hit, excerpt
+from packhost_notes.syntax.frontmatter import front_matter_end
+
+MAX_NEAR = 20
+MIN_LIKENESS = 0.25
+MAX_PASSAGES_IN_A_NOTE = 40
+MAX_PASSAGES = 40_000
+"""In all, from the notes changed last. The host's cache of vectors has room for these."""
+BATCH = 20
+PATIENCE = 5.0
+"""Seconds that one search spends on new notes. The next search carries on."""
+
+# Up to a heading, or to the end of a paragraph after 200 characters, or to the end of a word after 500.
+_PASSAGE = re.compile(r"\S(?:(?!\n#+ ).){0,200}(?:(?!\n#+ |\n\r?\n).){0,300}\S{0,40}", re.DOTALL)
+_VERSIONS = "SELECT path, modified, fingerprint FROM notes ORDER BY modified DESC"
+_BODY = "SELECT body FROM notes JOIN texts ON note = id WHERE path = ?"
+
+Version = tuple[str, object, object]
+"""A note's path, and what changes when the note does."""
+
+
+class Near(NamedTuple):
+    hits: Sequence[Hit] = ()
+    caveat: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Passages:
+    hits: list[Hit]
+    vectors: embeddings.Vectors
+
+
+class Meanings:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._notes: dict[Version, _Passages] = {}
+
+    def near(self, index: Index, query: str, among: Container[str] | None) -> Near:
+        """The notes nearest to the query, nearest first. `among` has the paths that may be given."""
+        if not embeddings.understands(query):
+            return Near()
+        try:
+            with self._lock:
+                caveat = self._catch_up(index)
+                notes = [note for (path, _, _), note in self._notes.items() if among is None or path in among]
+            return Near(_nearest(notes, query), caveat)
+        except PackhostError as error:
+            return Near(caveat=f"This search went by words alone. {error}")
+
+    def _catch_up(self, index: Index) -> str:
+        """Embed what has changed, latest first. Says so if that is not every note."""
+        versions: list[Version] = index.select(_VERSIONS)
+        deadline, room = time.monotonic() + PATIENCE, MAX_PASSAGES
+        known, current = dict(self._notes), {}
+        for position, version in enumerate(versions):
+            if version not in known and time.monotonic() < deadline:
+                new = [each for each in versions[position : position + BATCH] if each not in known]
+                known |= _embed(index, new)
+            if note := known.get(version):
+                if (room := room - len(note.hits)) < 0:
+                    break
+                current[version] = note
+        self._notes = current
+        if len(current) == len(versions):
+            return ""
+        share = f"{len(current):,} of {len(versions):,} notes were searched by meaning"
+        return f"Only the latest {share}." if room < 0 else f"So far {share}; each search adds more."
+
+
+def _embed(index: Index, versions: Sequence[Version]) -> dict[Version, _Passages]:
+    split = [_split(path, "".join(body for (body,) in index.select(_BODY, path))) for path, _, _ in versions]
+    vectors = embeddings.embed([text for passages in split for text in passages.values()])
+    embedded, start = {}, 0
+    for version, passages in zip(versions, split, strict=True):
+        embedded[version] = _Passages(list(passages), vectors[start : start + len(passages)].copy())
+        start += len(passages)
+    return embedded
+
+
+def _split(path: str, body: str) -> dict[Hit, str]:
+    """Each passage that the model can read, as it is shown and as it is embedded."""
+    name, passages = basename(id_of(path)), {}
+    for match in islice(_PASSAGE.finditer(body, front_matter_end(body)), MAX_PASSAGES_IN_A_NOTE):
+        text = " ".join(match[0].split())
+        if embeddings.understands(text):
+            passages[Hit(path, body.count("\n", 0, match.start()) + 1, excerpt(text, 0))] = f"{name}: {text}"
+    return passages
+
+
+def _nearest(notes: Sequence[_Passages], query: str) -> list[Hit]:
+    if not notes:
+        return []
+    import numpy as np
+
+    likenesses = embeddings.likenesses(np.concatenate([note.vectors for note in notes]), query)
+    passages = zip(likenesses, (hit for note in notes for hit in note.hits), strict=True)
+    best: dict[str, Hit] = {}
+    for _, hit in sorted((passage for passage in passages if passage[0] >= MIN_LIKENESS), reverse=True):
+        best.setdefault(hit.path, hit)
+    return list(best.values())[:MAX_NEAR]
