@@ -62,12 +62,12 @@ def test_phrases_other_scripts_and_other_subjects_get_no_guesses(notes, query):
 
 def test_changes_show(notes):
     assert ids(notes.call("search", query="making bread")) == ["recipes/loaf"]
-    notes.call("move", id="recipes/loaf", to="dough")
-    assert ids(notes.call("search", query="making bread")) == ["dough"]
-    notes.call("edit", id="dough", content="Jupiter has many moons.")
+    notes.call("move", id="recipes/loaf", to="misc")
+    assert ids(notes.call("search", query="making bread")) == ["misc"]
+    notes.call("edit", id="misc", content="Jupiter has many moons.")
     assert notes.call("search", query="making bread") == "No note matches."
-    assert ids(notes.call("search", query="planets")) == ["dough"]
-    notes.call("delete", id="dough")
+    assert ids(notes.call("search", query="planets")) == ["misc"]
+    notes.call("delete", id="misc")
     assert notes.call("search", query="planets") == "No note matches."
 
 
