@@ -52,7 +52,7 @@ def main(scratch: Path) -> None:
     python = python_peer("fastmcp==4.2.12") / "python"
     for era in (OLD, NEW):
         with (
-            packhost(scratch, "[packs.e]", era, PYTHONPATH=str(scratch)) as ours,
+            packhost(scratch, "[packs.e]\nmax_result_tokens = 0", era, PYTHONPATH=str(scratch)) as ours,
             Server([python, "-c", FASTMCP_MOUNT], era, env={"FASTMCP_CHECK_FOR_UPDATES": "off"}) as theirs,
         ):
             for tool, size, calls in [("e_echo", 5, 200), ("e_echo_sync", 5, 200), ("e_echo", 1_000_000, 5)]:

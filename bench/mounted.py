@@ -11,9 +11,8 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from examples.main_job import web_page
-
 from bench.harness import NEW, OLD, Server, compare, describe_machine, mounted, node_peer, packhost, python_peer
+from examples.main_job import web_page
 
 FASTMCP_PROXY = """
 import sys
@@ -78,7 +77,8 @@ def check_equal(scratch: Path, project: Path) -> None:
             assert plain(ours, name) == plain(theirs, name), (ours, theirs)
         for method in ("prompts/list", "resources/list", "resources/templates/list"):
             assert plain(host.request(method), "all") == plain(direct["all"].request(method), "all"), method
-    print(f"{len(tools) - 1} tool definitions and {len(jobs)} results are the same through the host as directly")
+    count = sum(not name.startswith("host_") for name in tools)
+    print(f"{count} tool definitions and {len(jobs)} results are the same through the host as directly")
 
 
 def time_relay(scratch: Path, everything: list) -> None:
@@ -88,7 +88,7 @@ def time_relay(scratch: Path, everything: list) -> None:
     proxy = [python_peer("fastmcp==4.2.12") / "python", "-c", FASTMCP_PROXY, *everything]
     for era in (OLD, NEW):
         with (
-            packhost(scratch, mounted("e", everything), era) as ours,
+            packhost(scratch, mounted("e", everything, max_result_tokens=0), era) as ours,
             # Always in the old era: with a new client, the proxy cannot reach a server this old.
             Server(proxy, OLD, env=os.environ | {"FASTMCP_CHECK_FOR_UPDATES": "off"}) as theirs,
             Server(everything) as direct,

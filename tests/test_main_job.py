@@ -77,5 +77,5 @@ def test_a_broad_working_folder_is_never_a_root(serve, packhost, folder):
 
 
 def test_the_bundled_packs_list_in_25_kilobytes(serve):
-    tools = list(serve().tools().values())
+    tools = [tool for name, tool in serve().tools().items() if not name.startswith("host_")]
     assert len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode()) <= 25_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from packhost.errors import PackhostError
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
+HOST_NAMESPACE = "host"
+
 
 async def _notify_nobody(method: str, params: Json | None) -> None:
     return None
@@ -21,6 +23,23 @@ async def _notify_nobody(method: str, params: Json | None) -> None:
 
 async def _ask_nobody(method: str, params: Json | None) -> Json:
     raise PackhostError(f"There is no MCP client here to answer {method}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """What a caller's credential allows. The default is the user's own, on this computer."""
+
+    principal: str = "local"
+    """Who holds it. Unlike a caller's id, this lasts across connections and restarts."""
+    packs: frozenset[str] | None = None
+    """None for all."""
+    read_only: bool = False
+
+    def covers(self, namespace: str) -> bool:
+        return self.packs is None or namespace in self.packs or namespace == HOST_NAMESPACE
+
+
+LOCAL = Grant()
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +58,9 @@ class Caller:
     """Send it a notification, given the method and params."""
     ask: Callable[[str, Json | None], Awaitable[Json]] = _ask_nobody
     """Send it a request, such as `elicitation/create`, and return its answer. This works in either protocol era."""
+    grant: Grant = LOCAL
+    bounded: bool = False
+    """Whether results go to a model, and so are cut to fit its context."""
 
     @property
     def is_modern(self) -> bool:
@@ -50,6 +72,12 @@ class Caller:
         """Whether it answers any kind of request."""
         declared = self.client_capabilities
         return declared is not None and (declared.elicitation, declared.sampling, declared.roots) != (None, None, None)
+
+    def require(self, method: str) -> None:
+        """Refuse to send a kind of request that it did not declare, and so may never answer."""
+        kind = method.partition("/")[0]
+        if kind in ("elicitation", "sampling", "roots") and getattr(self.client_capabilities, kind, None) is None:
+            raise PackhostError(f"This client does not support {kind}.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +91,10 @@ class Call:
     caller: Caller
     timeout: float
     """Seconds that the pack has to answer."""
+    published: str = ""
+    """The name or URI that the caller used."""
+    notes: Json = field(default_factory=dict)
+    """What stages have to tell the call log, such as the `decision`."""
 
     @property
     def tool(self) -> str | None:
@@ -81,8 +113,12 @@ Stage = Callable[[Call, Proceed], Awaitable[Json]]
 """One step of the pipeline. It returns a result, usually from `await proceed(call)`, or raises."""
 
 
+def text_result(text: str) -> Json:
+    return {"content": [{"type": "text", "text": text}]}
+
+
 def failed_call(message: str) -> Json:
-    return {"content": [{"type": "text", "text": message}], "isError": True}
+    return text_result(message) | {"isError": True}
 
 
 caller_in_context: ContextVar[Caller] = ContextVar("caller")

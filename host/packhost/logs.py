@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
+from packhost.masking import mask
+
 speaker: ContextVar[str] = ContextVar("speaker", default="packhost")
 
 _BACKLOG = 1000
@@ -43,7 +45,7 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            self._lines.put_nowait(f"[{speaker.get()}] {self.format(record)}\n".encode(errors="replace"))
+            self._lines.put_nowait(f"[{speaker.get()}] {mask(self.format(record))}\n".encode(errors="replace"))
         except queue.Full:
             pass
         except Exception:

@@ -77,7 +77,7 @@ def test_serve_at_a_terminal_explains_itself():
 
 
 def test_list_for_people_and_for_programs(packhost):
-    table = packhost("list", toml=SAMPLE).stdout.splitlines()
+    table = packhost("list", "--resources", toml=SAMPLE).stdout.splitlines()
     assert table[1].split(maxsplit=1) == ["s_echo", "Repeat text."]
     assert {"s_welcome", "sample://motto#pack=s"} < set(table)
     listed = json.loads(packhost("list", "--json", toml=SAMPLE).stdout)
@@ -133,7 +133,9 @@ def test_call_shows_progress_and_saves_images(packhost):
 def test_a_config_error_is_one_plain_message(packhost, config):
     done = packhost("serve", toml="[hots]")
     assert (done.returncode, done.stdout) == (2, "")
-    assert done.stderr == f'packhost: {config}: hots: unknown key. Did you mean "host"? Known keys: host, packs.\n'
+    assert (
+        done.stderr == f'packhost: {config}: hots: unknown key. Did you mean "host"? Known keys: host, http, packs.\n'
+    )
 
 
 def test_doctor_shows_what_a_pack_says_is_missing(packhost, sample):

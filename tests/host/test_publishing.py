@@ -89,7 +89,7 @@ def test_what_does_not_exist_is_invalid_params_with_a_suggestion(serve, era):
     assert wire.error("resources/read", uri="other://x")["code"] == -32602
     assert wire.error("resources/list", cursor="junk")["code"] == -32602
     missing = wire.error("resources/read", uri="sample://items/missing#pack=en")
-    assert missing == {"code": -32602, "message": "No such item."}
+    assert (missing["code"], missing["message"]) == (-32602, "No such item.")
 
 
 def test_a_failing_prompt_gives_its_cause(serve):
@@ -110,7 +110,7 @@ def test_without_a_prefix_a_pack_keeps_its_own_names_and_uris(serve):
 def test_a_clash_without_prefixes_is_an_error_naming_both_packs(serve, packhost):
     toml = TWICE.replace('"sample"', '"sample"\nprefix = false') + 'extra_tools = ["only_mine"]'
     wire = serve(toml)
-    assert list(wire.tools()) == ["only_mine", "host_status"]
+    assert wire.pack_tools() == ["only_mine"]
     assert '"en" and "fr"' in wire.error("tools/call", name="echo")["message"]
     assert '"en" and "fr"' in wire.stderr()
     doctor = packhost("doctor", toml=toml)
@@ -122,7 +122,7 @@ def test_a_renamed_tool_can_be_called_and_doctor_shows_it(serve, packhost):
     odd = ["a.b", "读取", "long" * 20]
     toml = f"[packs.s]\nuse = 'sample'\nextra_tools = {odd}"
     wire = serve(toml)
-    published = list(wire.tools())[-4:-1]
+    published = wire.pack_tools()[-3:]
     assert [wire.call(name) for name in published] == odd
     report = packhost("doctor", toml=toml).stdout
     for name, own in zip(published, odd, strict=True):

@@ -10,7 +10,7 @@ import pytest
 from packhost.wire import MAX_MESSAGE_BYTES
 from tests.support.wire import PACKHOST, PATIENCE, eventually, is_gone, text_of
 
-SAMPLE = "[packs.s]\nuse = 'sample'\n"
+SAMPLE = "[packs.s]\nuse = 'sample'\nmax_result_tokens = 0\n"
 
 
 @pytest.fixture(autouse=True)

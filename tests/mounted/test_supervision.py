@@ -98,7 +98,7 @@ def test_a_server_that_cannot_start_says_why(serve, folder, packhost):
     toml = table() + "[packs.gone]\ncommand = 'no-such-program --flag'\n"
     toml += "[packs.typo]\ncommand = 'x'\narg = []\n[packs.gh]\ncomand = 'x'"
     wire = serve(toml)
-    assert list(wire.tools()) == ["host_status"]
+    assert wire.pack_tools() == []
     for report in (wire.call("host_status"), packhost("doctor", toml=toml).stdout):
         assert "exited with status 1. Its last lines on stderr:\n  no licence" in report
         assert '"no-such-program --flag" was not found. Put its arguments in args' in report
@@ -118,8 +118,8 @@ def test_a_child_gets_only_its_own_environment(serve, folder, monkeypatch):
     monkeypatch.setenv("HOST_SECRET", "hidden")
     monkeypatch.setenv("SHARED", "given")
     (folder / "below").mkdir()
-    about = converse(serve(table() + "cwd = 'below'\nenv = { TOKEN = '${SHARED}', PORT = 80 }"), "u_about")
-    assert (about["env"]["TOKEN"], about["env"]["PORT"], about["env"]["PATH"]) == ("given", "80", os.environ["PATH"])
+    about = converse(serve(table() + "cwd = 'below'\nenv = { WORD = '${SHARED}', PORT = 80 }"), "u_about")
+    assert (about["env"]["WORD"], about["env"]["PORT"], about["env"]["PATH"]) == ("given", "80", os.environ["PATH"])
     assert "hidden" not in json.dumps(about)
     assert about["cwd"] == str(folder / "below")
 

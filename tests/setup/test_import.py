@@ -46,7 +46,7 @@ def test_import_switches_a_client_over(packhost, cursor_file, server, monkeypatc
     entries = json.loads(file.read_text())["mcpServers"]
     assert list(entries) == ["broken", "boxed", "packhost"]
     assert entries["packhost"]["env"]["MY_TOKEN"] == "${env:MY_TOKEN}"
-    assert packhost("call", "my-server_show").stdout == '["from-env"]\n'
+    assert packhost("call", "my-server_show").stdout == '["[masked:MY_TOKEN]"]\n'
 
 
 def test_entries_stay_if_the_client_starts_packhost_with_another_config(packhost, cursor_file, server, config):

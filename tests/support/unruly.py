@@ -32,7 +32,7 @@ def answer(request):
             return {"action": "accept", "content": {"echo": request["params"]["message"]}}
 
 
-def converse(wire, tool, **arguments):
+def converse(wire, tool, /, **arguments):
     """Call a tool, retrying with answers for as long as the result asks, and parse its text as JSON."""
     retry = {}
     while "inputRequests" in (result := wire.result("tools/call", name=tool, arguments=arguments, **retry)):

@@ -110,6 +110,9 @@ class Wire:
     def tools(self):
         return {tool["name"]: tool for tool in self.result("tools/list")["tools"]}
 
+    def pack_tools(self):
+        return [name for name in self.tools() if not name.startswith("host_")]
+
     def begin(self, tool, /, **arguments):
         return self.send("tools/call", name=tool, arguments=arguments)
 

@@ -2,27 +2,57 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
-from packhost.calls import Json
-from packhost.catalogue.names import Names
+from packhost.calls import HOST_NAMESPACE, LOCAL, Grant, Json
+from packhost.catalogue.names import Entry, Names
 from packhost.catalogue.uris import Uris, rewrite_uris
+from packhost.config import PackTable, is_read_only
 from packhost.packs import Listing
 
 
 @dataclass(frozen=True)
 class Member:
-    namespace: str
-    prefix: bool
+    table: PackTable
     listing: Listing
+
+    @property
+    def namespace(self) -> str:
+        return self.table.namespace
+
+    @property
+    def instructions(self) -> str:
+        locked = self.table.locked
+        accepted = locked is None or locked.instructions == self.listing.instructions
+        return (self.listing.instructions or "").strip() if accepted else ""
+
+    def withholds(self, tool: Json) -> bool:
+        return bool(self.table.rules.denial(tool)) or self.table.holds_back("tools", tool)
+
+    def problems(self) -> list[str]:
+        """These reach the model, so they quote nothing that is held back."""
+        table, listing = self.table, self.listing
+        found = [f"packs.{self.namespace}.{line}" for line in table.rules.idle_patterns([*listing.tools_by_name])]
+        held = sum(table.holds_back("tools", tool) and not table.rules.denial(tool) for tool in listing.tools)
+        held += sum(table.holds_back("prompts", prompt) for prompt in listing.prompts)
+        if held := held + bool(listing.instructions and not self.instructions):
+            found.append(
+                f'The pack "{self.namespace}" has {held} new or changed definitions, which are held back. '
+                "The user can review and accept them with `packhost lock`."
+            )
+        return found
 
 
 class Catalogue:
     def __init__(self, members: Sequence[Member]) -> None:
-        self._members = members
-        prefixed = {member.namespace: member.prefix for member in members}
-        self.tools = Names("tool", prefixed, [(m.namespace, tool) for m in members for tool in m.listing.tools])
-        self.prompts = Names("prompt", prefixed, [(m.namespace, item) for m in members for item in m.listing.prompts])
+        self.members = {member.namespace: member for member in members}
+        prefixed = {member.namespace: member.table.prefix for member in members}
+        tools = [(m.namespace, tool, m.withholds(tool)) for m in members for tool in m.listing.tools]
+        self.tools = Names("tool", prefixed, [(name, tool) for name, tool, withheld in tools if not withheld])
+        self.withheld_tools = Names("tool", prefixed, [(name, tool) for name, tool, withheld in tools if withheld])
+        """Not listed, but a call to one goes down the pipeline, to be refused and logged there."""
+        prompts = [(m.namespace, p) for m in members for p in m.listing.prompts if not m.table.holds_back("prompts", p)]
+        self.prompts = Names("prompt", prefixed, prompts)
         offered = [
             *((m.namespace, item["uri"]) for m in members for item in m.listing.resources or ()),
             *((m.namespace, item["uriTemplate"]) for m in members for item in m.listing.templates),
@@ -33,26 +63,40 @@ class Catalogue:
     def clashes(self) -> list[str]:
         return [*self.tools.clashes.values(), *self.prompts.clashes.values(), *self.uris.clashes]
 
+    @cached_property
+    def problems(self) -> list[str]:
+        listed = (member for member in self.members.values() if member.listing != Listing())
+        return [*self.clashes, *(problem for member in listed for problem in member.problems())]
+
     def publish(self, namespace: str, item: Json) -> Json:
         """A pack's result or definition, with the URIs that clients are to see."""
-        return rewrite_uris(item, partial(self.uris.publish, namespace))
+        # What the host's own tools return has come from a pack, and is marked already.
+        return item if namespace == HOST_NAMESPACE else rewrite_uris(item, partial(self.uris.publish, namespace))
 
-    def definitions(self, names: Names) -> list[Json]:
-        return [
-            self.publish(entry.namespace, entry.definition) | {"name": name} for name, entry in names.entries.items()
-        ]
+    def definition(self, name: str, entry: Entry) -> Json:
+        return self.publish(entry.namespace, entry.definition) | {"name": name}
+
+    def visible(self, names: Names, grant: Grant) -> dict[str, Entry]:
+        only_reading = grant.read_only and names is self.tools
+        return {
+            name: entry
+            for name, entry in names.entries.items()
+            if grant.covers(entry.namespace) and (not only_reading or is_read_only(entry.definition))
+        }
+
+    def definitions(self, names: Names, grant: Grant = LOCAL) -> list[Json]:
+        return [self.definition(name, entry) for name, entry in self.visible(names, grant).items()]
 
     def resources(self) -> list[Json]:
         """Those that the listings hold."""
-        return [self.publish(m.namespace, item) for m in self._members for item in m.listing.resources or ()]
+        return [self.publish(m.namespace, item) for m in self.members.values() for item in m.listing.resources or ()]
 
-    def templates(self) -> list[Json]:
-        return [self.publish(m.namespace, template) for m in self._members for template in m.listing.templates]
+    def templates(self, grant: Grant = LOCAL) -> list[Json]:
+        members = (member for member in self.members.values() if grant.covers(member.namespace))
+        return [self.publish(m.namespace, template) for m in members for template in m.listing.templates]
 
-    def instructions(self) -> list[str]:
-        """A section for each pack that has any. A pack knows only its own names, so the heading gives the prefix."""
-        return [
-            f"## {m.namespace}{f' (its tools are named {m.namespace}_*)' if m.prefix else ''}\n{text}"
-            for m in self._members
-            if (text := (m.listing.instructions or "").strip())
-        ]
+    def instructions(self, namespace: str) -> str:
+        """A pack knows only its own names, so the heading gives the prefix."""
+        member = self.members[namespace]
+        naming = f" (its tools are named {namespace}_*)" if member.table.prefix else ""
+        return member.instructions and f"## {namespace}{naming}\n{member.instructions}"

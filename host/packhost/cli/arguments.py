@@ -1,7 +1,7 @@
 """Every command and option."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +46,15 @@ def build_parser() -> argparse.ArgumentParser:
             subparser.add_argument("--json", action="store_true", help="print JSON, for programs")
         return subparser
 
-    command("serve", "serve the packs to an MCP client, on standard input and output")
+    serve = command("serve", "serve the packs to an MCP client on standard input and output, or to many over HTTP")
+    serve.add_argument("--http", action="store_true", help="serve Streamable HTTP at /mcp and WebSocket at /ws")
+    serve.add_argument("--host", metavar="ADDRESS", help="the address to listen on (default: 127.0.0.1)")
+    serve.add_argument("--port", type=int, help="the port to listen on (default: 8765)")
+    serve.add_argument("--no-auth", action="store_true", help="require no token; only on loopback")
 
     add_setup_commands(command)
-    command("list", "show the published tools, prompts and resources", json=True)
+    listing = command("list", "show the tools, prompts and resources, and what each pack costs", json=True)
+    listing.add_argument("--resources", action="store_true", help="start the packs whose resources come and go")
 
     call = command("call", "call a tool", json=True, epilog=_CALL_EXAMPLES)
     call.add_argument("tool", help="its published name, such as fs_read")
@@ -63,9 +68,41 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("doctor", "start each pack, and say what is wrong and how to mend it", json=True)
 
+    _add_control_commands(command)
+
     new = command("new", "write a new pack, ready to install and test")
     new.add_argument("name", help="its name, which is also its folder's")
     return parser
+
+
+def _add_control_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    lock = command("lock", "record every pack's definitions in mcp.lock, so that changes are held back")
+    lock.add_argument("--yes", "-y", action="store_true", help="accept the changes without asking")
+    lock.add_argument("--check", action="store_true", help="only show the changes, and fail if there are any")
+
+    approve = command("approve", "allow a waiting call once, or list those that wait")
+    approve.add_argument("id", nargs="?", help="the id that the call was refused with")
+    approve.add_argument("--yes", "-y", action="store_true", help="do not ask first")
+
+    log = command("log", "show the calls that were made", json=True)
+    log.add_argument("--tool", metavar="GLOB", help="only these published names")
+    log.add_argument("--pack", metavar="GLOB", help="only these packs")
+    log.add_argument("--caller", metavar="TEXT", help="only callers or clients whose name holds this")
+    log.add_argument(
+        "--decision", choices=["allowed", "approved", "denied", "declined", "unanswered", "held", "not found"]
+    )
+    log.add_argument("--outcome", choices=["ok", "error", "cancelled", "input required"])
+    log.add_argument("--since", metavar="WHEN", help="an age such as 10m, 2h or 7d, or a date")
+    log.add_argument("--limit", "-n", type=int, default=50, metavar="N", help="the last N (default: 50; 0 for all)")
+    view = log.add_mutually_exclusive_group()
+    view.add_argument("--follow", "-f", action="store_true", help="go on showing calls as they are made")
+    view.add_argument("--summary", action="store_true", help="sum the calls up by tool")
+
+    token = command("token", "create, list or revoke the tokens of serve --http", json=True)
+    token.add_argument("action", choices=["create", "list", "revoke"])
+    token.add_argument("name", nargs="?")
+    token.add_argument("--packs", metavar="A,B", help="limit a new token to these packs")
+    token.add_argument("--read-only", action="store_true", help="limit a new token to read-only tools")
 
 
 class _ShowVersion(argparse.Action):

@@ -3,13 +3,14 @@
 import json
 import logging
 import os
-import textwrap
 from argparse import Namespace
 from collections.abc import Awaitable, Callable, Sequence
 
+from packhost.cli.tables import format_table
 from packhost.config import load_config
 from packhost.host import Host, open_host
 from packhost.logs import log_to_stderr
+from packhost.masking import mask
 from packhost.processes import claim_stdio, run_to_exit
 from packhost.wire import mend_unicode
 
@@ -28,7 +29,7 @@ class Terminal:
 
     def write(self, text: str) -> None:
         with os.fdopen(self.stdio.output, "wb", closefd=False) as stream:
-            stream.write(mend_unicode(text).encode())
+            stream.write(mend_unicode(mask(text)).encode())
 
     def print(self, text: str = "") -> None:
         self.write(text if text.endswith("\n") else f"{text}\n")
@@ -37,13 +38,8 @@ class Terminal:
         self.print(json.dumps(value, indent=2, ensure_ascii=False))
 
     def print_table(self, heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        """At a terminal, the last column is cut to fit."""
-        table = [heading, *rows]
-        widths = [max(len(row[column]) for row in table) + 2 for column in range(len(heading) - 1)]
-        if os.isatty(self.stdio.output):
-            room = os.get_terminal_size(self.stdio.output).columns - sum(widths)
-            table = [(*cells, textwrap.shorten(last, max(room, 30), placeholder="…")) for *cells, last in table]
-        self.print("\n".join("".join(map(str.ljust, row, [*widths, 0])).rstrip() for row in table))
+        columns = os.get_terminal_size(self.stdio.output).columns if os.isatty(self.stdio.output) else None
+        self.print(format_table(heading, rows, columns))
 
 
 def run_with_host(

@@ -1,21 +1,24 @@
 """A config that has been read and checked."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from packhost.calls import Json
-from packhost.config.model import ConfigFile, HostConfig, PackConfig
+from packhost.calls import HOST_NAMESPACE, Json
+from packhost.config.lock import LockedPack, read_lock
+from packhost.config.model import ConfigFile, HostConfig, HttpConfig, PackConfig
 from packhost.config.problems import invalid, problem_at
+from packhost.config.rules import Rules
 from packhost.config.toml import parse_toml
-from packhost.config.values import anchor_paths, expand, with_overrides
+from packhost.config.values import anchor_paths, expand, variables_in, with_overrides
 from packhost.errors import ConfigError, did_you_mean
+from packhost.masking import note_setting
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
-HOST_NAMESPACE = "host"
 SOURCE_KEYS = ("script", "command", "url")
 """Keys that make a table with no `use` something other than an installed pack."""
 DEFAULT_PACKS = {"fs": {"use": "filesystem"}, "git": {}, "notes": {}, "browser": {"use": "playwright-browser"}}
@@ -33,6 +36,14 @@ class PackTable:
     prefix: bool = True
     timeout: float = HostConfig().timeout
     idle_timeout: float | None = None
+    max_result_tokens: int = 0
+    rules: Rules = Rules()  # noqa: RUF009
+    locked: LockedPack | None = None
+    """None when there is no lock. A pack that the lock does not name has an empty one."""
+
+    def holds_back(self, kind: str, definition: Json) -> bool:
+        """Whether this item of `tools` or `prompts` is new or has changed since the lock was written."""
+        return self.locked is not None and getattr(self.locked, kind).get(definition["name"]) != definition
 
     def runs_as(self, other: "PackTable") -> bool:
         """Whether a pack that runs under one table can go on under the other with no restart."""
@@ -49,9 +60,14 @@ class PackTable:
             if suggestion := did_you_mean(key, ("use", *SOURCE_KEYS)):
                 raise ConfigError(problem_at(self.file, ("packs", self.namespace, key), f"unknown key.{suggestion}"))
 
+    def fingerprint(self) -> object:
+        """Differs when the pack's settings do. Finding it does not open the keyring."""
+        return [self.own_keys, {name: os.environ.get(name) for name in variables_in(self.own_keys)}, Path.home()]
+
     def values(self) -> Json:
         """The pack's own keys, with their variables expanded."""
         values: Json = expand(self.own_keys, self.file, ("packs", self.namespace))
+        _note_secrets(values)
         return values
 
     def settings(self, model: type[Settings]) -> Settings:
@@ -67,6 +83,7 @@ class PackTable:
 class Config:
     file: Path | None
     host: HostConfig
+    http: HttpConfig
     packs: dict[str, PackTable]
     """The enabled packs, in the file's order."""
     notice: str | None = None
@@ -90,22 +107,50 @@ def _from_tables(file: Path | None, tables: Json) -> Config:
     for reserved in ("", HOST_NAMESPACE):
         if reserved in checked.packs:
             raise ConfigError(problem_at(file, ("packs", reserved), "a pack cannot have this name. Rename the table."))
-    packs = {name: _pack_table(name, pack, checked.host, file) for name, pack in checked.packs.items() if pack.enabled}
-    return Config(file, checked.host, packs)
+    lock = read_lock(file) if file else None
+    packs = {
+        name: _pack_table(name, pack, checked.host, file, None if lock is None else lock.get(name, LockedPack()))
+        for name, pack in checked.packs.items()
+        if pack.enabled
+    }
+    return Config(file, checked.host, checked.http, packs)
 
 
-def _pack_table(name: str, pack: PackConfig, host: HostConfig, file: Path | None) -> PackTable:
+def _pack_table(
+    name: str, pack: PackConfig, host: HostConfig, file: Path | None, locked: LockedPack | None
+) -> PackTable:
     own_keys = pack.model_extra or {}
     kinds = [kind for kind in SOURCE_KEYS if kind in own_keys]
     if len(kinds) > 1 and not pack.use:
         raise ConfigError(problem_at(file, ("packs", name), f"give only one of {' and '.join(kinds)}."))
     use = pack.use or (f"<{kinds[0]}>" if kinds else name)
-    timeout, idle_timeout = pack.timeout or host.timeout, pack.idle_timeout or host.idle_timeout
-    return PackTable(name, use, own_keys, file, pack.prefix, timeout, idle_timeout)
+    return PackTable(
+        name,
+        use,
+        own_keys,
+        file,
+        pack.prefix,
+        timeout=pack.timeout or host.timeout,
+        idle_timeout=pack.idle_timeout or host.idle_timeout,
+        max_result_tokens=host.max_result_tokens if pack.max_result_tokens is None else pack.max_result_tokens,
+        rules=Rules(pack.allow, pack.deny, pack.ask, pack.show, pack.read_only),
+        locked=locked,
+    )
+
+
+def _note_secrets(value: object, name: str = "") -> None:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            _note_secrets(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            _note_secrets(item)
+    elif isinstance(value, str | int):
+        note_setting(name, str(value))
 
 
 def _expand_host_keys(tables: Json, file: Path | None) -> Json:
-    expanded = {**tables, "host": expand(tables.get("host", {}), file, ("host",))}
+    expanded = tables | {name: expand(tables[name], file, (name,)) for name in ("host", "http") if name in tables}
     if isinstance(packs := tables.get("packs"), dict):
         expanded["packs"] = dict(packs)
         for name, table in packs.items():

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 ENV_PREFIX = "PACKHOST_"
 ENV_DELIMITER = "__"
 
 Seconds = Annotated[float, Field(gt=0, le=1e7)]
+Tokens = Annotated[int, Field(ge=0)]
 
 
 class HostConfig(BaseModel):
@@ -20,6 +21,14 @@ class HostConfig(BaseModel):
     """Seconds that a pack has to start, or to answer a call."""
     idle_timeout: Seconds | None = None
     """Seconds without a call after which a pack is stopped, and loses its state. The default is never."""
+    tools: Literal["all", "search", "auto"] = "auto"
+    """Whether to list every tool, or only the host's, which search the rest. "auto" searches above 100 tools."""
+    run: bool | None = None
+    """Whether to offer host_run, which chains calls in a script. The default is only when tools are searched."""
+    max_result_tokens: Tokens = 10_000
+    """About how much text one result may put in a model's context. The rest is kept for host_more. 0 is no limit."""
+    job_after: Seconds = 0.5
+    """Seconds after which a call becomes a task, for a client that has the Tasks extension."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """How much `serve` writes to stderr. What mounted servers write there counts as info."""
 
@@ -37,6 +46,49 @@ class PackConfig(BaseModel):
     """Replaces the host's timeout for this pack."""
     idle_timeout: Seconds | None = None
     """Replaces the host's idle timeout for this pack."""
+    max_result_tokens: Tokens | None = None
+    """Replaces the host's limit on results for this pack."""
+    allow: list[str] | None = None
+    """Only these tools are listed and callable. Here and below, globs on the pack's own names, with no prefix."""
+    deny: list[str] | None = None
+    """These tools are neither listed nor callable, even if allowed."""
+    ask: list[str] | None = None
+    """The user must approve each call of these tools."""
+    read_only: bool = False
+    """Deny every tool that does not declare itself read-only."""
+    show: list[str] | None = None
+    """These tools stay listed when the rest must be searched for."""
+
+
+class OAuthConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    issuer: str
+    """The authorization server whose JWTs are accepted."""
+    audience: str
+    """The URL at which clients reach this host's /mcp. A JWT must name it."""
+    jwks_url: str | None = None
+    """Where the issuer's keys are. The default is what its metadata says."""
+    scopes: list[str] = []
+    """Scopes that a JWT must have."""
+
+
+class HttpConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    auth: bool = True
+    """Whether a token is required. It can be turned off only on loopback."""
+    allowed_hosts: list[str] = []
+    """Names by which clients reach this host, other than localhost."""
+    allowed_origins: list[str] = []
+    """Web pages that may call this host, such as "https://app.example.com"."""
+    max_body_bytes: PositiveInt = 16 * 1024 * 1024
+    """The largest request, or WebSocket message."""
+    max_requests_per_second: PositiveInt = 5000
+    """For each token."""
+    max_calls_in_flight: PositiveInt = 1000
+    """For all callers together."""
+    oauth: OAuthConfig | None = None
 
 
 class ConfigFile(BaseModel):
@@ -45,6 +97,7 @@ class ConfigFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     host: HostConfig = HostConfig()
+    http: HttpConfig = HttpConfig()
     packs: dict[str, PackConfig] = {}
 
 

@@ -10,14 +10,23 @@ from pydantic.fields import FieldInfo
 from pydantic_settings import EnvSettingsSource, SettingsError
 
 from packhost.calls import Json
+from packhost.config.keyring import keyring_secret
 from packhost.config.model import ENV_PREFIX, Overrides
 from packhost.config.problems import Key, problem_at
 from packhost.config.toml import refuse_garbled_path
 from packhost.errors import ConfigError, did_you_mean
+from packhost.masking import note_setting
 
 T = TypeVar("T")
 
-_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}|\$\{")
+_VARIABLE = re.compile(
+    r"\$\$\{|\$\{keyring:(?P<service>[^}]+)/(?P<secret>[^}/]+)\}|\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}|\$\{"
+)
+
+
+def variables_in(value: object) -> set[str]:
+    """The environment variables that a part of the config names."""
+    return {match["name"] for match in _VARIABLE.finditer(str(value)) if match["name"]}
 
 
 def expand(value: Any, file: Path | None, key: Key) -> Any:
@@ -43,8 +52,11 @@ def _substitute(match: re.Match[str]) -> str:
     name, default = match["name"], match["default"]
     if match[0] == "$${":
         return "${"
+    if match["service"]:
+        return keyring_secret(match["service"], match["secret"])
     if name is None:
-        raise ValueError("write a variable as ${NAME} or ${NAME:-default}, and a literal ${ as $${.")
+        raise ValueError("write a variable as ${NAME}, ${NAME:-default} or ${keyring:SERVICE/NAME}, and ${ as $${.")
+    note_setting(name, os.environ.get(name, ""))
     if default is not None:
         return os.environ.get(name) or default
     if name not in os.environ:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from packhost.calls import caller_in_context
+from packhost.calls import LOCAL, caller_in_context
 from packhost.errors import NotFound, PackhostError
 from packhost.files.change import Change
 from packhost.files.journal import Entry, Journal, Step
@@ -71,7 +71,7 @@ class History:
         with self._journal.locked():
             records = (
                 Record(entry.id, entry.action, path, entry.time, entry.state == "undone", entry.caller == caller)
-                for entry in self._journal.entries(self._namespace)
+                for entry in self._entries()
                 if self._roots.contains(path := self._journal.last_path(entry))
             )
             return list(islice(records, limit))
@@ -91,8 +91,16 @@ class History:
         if entry.number:
             self._journal.mark(entry, "done")
 
+    def _entries(self) -> Iterator[Entry]:
+        """The user of this computer reaches every change, and a token's holder only those made with it."""
+        caller = caller_in_context.get(None)
+        principal = (caller.grant if caller else LOCAL).principal
+        for entry in self._journal.entries(self._namespace):
+            if principal in (LOCAL.principal, entry.caller.partition("/")[0]):
+                yield entry
+
     def _find(self, id: str | None) -> Entry:
-        entries = self._journal.entries(self._namespace)
+        entries = self._entries()
         if id is None:
             caller = _caller_id()
             for entry in entries:

@@ -1,6 +1,8 @@
 """The host: packs, catalogue and pipeline tied together, behind every door."""
 
-from packhost.host.host import Host, open_host
+from packhost.host.host import Host
+from packhost.host.jobs import Job
+from packhost.host.lifetime import follow_saves, open_host
 from packhost.host.roster import start_all
 
-__all__ = ["Host", "open_host", "start_all"]
+__all__ = ["Host", "Job", "follow_saves", "open_host", "start_all"]

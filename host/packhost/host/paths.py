@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from packhost.config import Config, user_config_file
+from packhost.config import Config, lock_beside, user_config_file
 from packhost.errors import ConfigError
 from packhost.folders import cache_folder, state_folder
 from packhost.packs import Source
@@ -16,7 +16,7 @@ from packhost.packs import Source
 def host_paths(config: Config, sources: Iterable[Source]) -> list[Path]:
     paths = [state_folder(), cache_folder()]
     for file in filter(None, [config.file, user_config_file()]):
-        paths += [file, file.with_suffix(".lock")]
+        paths += [file, lock_beside(file)]
     # Not all of sys.prefix, which for a system Python is /usr and may hold the user's projects.
     paths += [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib", "scripts")]
     paths += [Path(sys.prefix, "pyvenv.cfg"), Path(site.getusersitepackages())]

@@ -16,9 +16,9 @@ from mcp.shared.subscriptions import (
     ToolsListChanged,
 )
 
-from packhost.calls import Caller
+from packhost.calls import HOST_NAMESPACE, Caller
 from packhost.catalogue import Catalogue, Member
-from packhost.config import HOST_NAMESPACE, Config, PackTable
+from packhost.config import Config, PackTable
 from packhost.errors import ConfigError, explain
 from packhost.host.paths import host_paths
 from packhost.packs import (
@@ -46,7 +46,7 @@ class Roster:
         self.events = InMemorySubscriptionBus()
         """Changes, in published names and URIs."""
         self._plugins = plugins
-        self._own_pack = Pack(PackTable(HOST_NAMESPACE, "<host>"), own_tools, self._on_change)
+        self._own_pack = Pack(_own_table(config), own_tools, self._on_change)
         self._retiring: dict[Pack, asyncio.Task[None]] = {}
         self._catalogue: Catalogue | None = None
         self._known_paths: list[Path] | None = None
@@ -59,7 +59,7 @@ class Roster:
     def catalogue(self) -> Catalogue:
         if self._catalogue is None:
             packs = self.packs.values()
-            self._catalogue = Catalogue([Member(p.namespace, p.table.prefix, p.listing or Listing()) for p in packs])
+            self._catalogue = Catalogue([Member(p.table, p.listing or Listing()) for p in packs])
         return self._catalogue
 
     def meet(self, caller: Caller) -> None:
@@ -78,6 +78,7 @@ class Roster:
 
     async def apply(self, config: Config, edited: Collection[str] = ()) -> None:
         """Add, remove or replace the packs whose tables have changed, and replace those whose scripts are `edited`."""
+        await asyncio.to_thread(learn_secrets, config)
         kept: dict[str, Pack] = {}
         mistakes = {name: mistake for name, mistake in self.mistakes.items() if edited and name not in edited}
         for name, table in config.packs.items():
@@ -91,7 +92,10 @@ class Roster:
                 # The rules for its tools are not in doubt, and a new one must not wait for the mend.
                 old.table, kept[name] = replace(table, use=old.table.use, own_keys=old.table.own_keys), old
 
+        if (config.host.tools, config.host.run) != (self.config.host.tools, self.config.host.run):
+            self._changes.put_nowait(ToolsListChanged())
         old_packs, self.config, self.mistakes = self.packs, config, mistakes
+        self._own_pack.table = _own_table(config)
         self.packs = {
             name: kept.get(name) or self._new_pack(table, old_packs.get(name)) for name, table in config.packs.items()
         }
@@ -120,12 +124,12 @@ class Roster:
         announced, logged = self.catalogue, list[str]()
         while True:
             current = self.catalogue
-            for clash in current.clashes:
-                if clash not in logged:
-                    logger.error("%s", clash)
+            for problem in current.problems:
+                if problem not in logged:
+                    logger.error("%s", problem)
             for event in _differences(announced, current) if current is not announced else ():
                 await self.events.publish(event)
-            announced, logged = current, current.clashes
+            announced, logged = current, current.problems
             if change := await self._changes.get():
                 await self.events.publish(change)
 
@@ -184,8 +188,23 @@ async def start_all(packs: Iterable[Pack], patience: float | None = None) -> Non
                 wait.cancel()
 
 
+def learn_secrets(config: Config) -> None:
+    """So that one pack's secret is masked in another's results before the first has started. This blocks."""
+    for table in config.packs.values():
+        with suppress(ConfigError):  # Starting the pack reports it.
+            table.values()
+
+
+def _own_table(config: Config) -> PackTable:
+    # With no timeout to speak of, since the calls that the host's tools make have their own.
+    return PackTable(HOST_NAMESPACE, "<host>", timeout=1e7, max_result_tokens=config.host.max_result_tokens)
+
+
 def _differences(old: Catalogue, new: Catalogue) -> Iterable[ServerEvent]:
-    if old.tools.entries != new.tools.entries:
+    shown = [
+        [member.table.rules.show for member in each.members.values() if member.table.rules.show] for each in (old, new)
+    ]
+    if old.tools.entries != new.tools.entries or shown[0] != shown[1]:
         yield ToolsListChanged()
     if old.prompts.entries != new.prompts.entries:
         yield PromptsListChanged()

@@ -41,7 +41,7 @@ class CachedListing:
         with suppress(*_FAULTS):
             _, replaced = self._read(listing.made_for if not self._source.in_process else None)
         with suppress(*_FAULTS):
-            content = json.dumps([self._identity(), vars(listing)]).encode()
+            content = json.dumps([self._identity(), listing.as_json()]).encode()
             for made_for in (None,) if self._source.in_process else (None, listing.made_for):
                 write_private(self._file(made_for), content)
             self._file(None).with_suffix(".letdown").unlink()

@@ -62,7 +62,7 @@ def uncover(error: MCPError | ValueError) -> BaseException:
     while cause.__cause__ and not isinstance(cause, PackhostError):
         cause = cause.__cause__
     if isinstance(cause, ValidationError):
-        return MCPError(types.INVALID_PARAMS, _word_invalid(cause))
+        return MCPError(types.INVALID_PARAMS, word_invalid(cause))
     return PackhostError(str(cause)) if isinstance(cause, MCPServerError) else cause
 
 
@@ -96,11 +96,11 @@ def _word_failure(error: ToolError, tool: Tool | None) -> str:
             logger.error("A tool raised an unexpected exception.", exc_info=cause)
         return explain(cause)
     if tool and isinstance(cause, ValidationError):
-        return f"{_word_invalid(cause)} {_word_signature(tool)}"
+        return f"{word_invalid(cause)} {_word_signature(tool)}"
     return str(cause)
 
 
-def _word_invalid(error: ValidationError) -> str:
+def word_invalid(error: ValidationError) -> str:
     sentences = []
     for detail in error.errors()[:MAX_PROBLEMS_SHOWN]:
         name = ".".join(map(str, detail["loc"]))

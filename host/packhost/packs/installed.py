@@ -41,7 +41,7 @@ class InstalledSource:
         table = self._table
         entry_point = self._plugins.find(table.use)
         code = [sys.prefix, distribution_of(entry_point), entry_point.value]
-        return [code, table.namespace, table.values(), table.file, Path.cwd()]
+        return [code, table.namespace, table.fingerprint(), table.file, Path.cwd()]
 
     def code_files(self) -> list[Path]:
         return []

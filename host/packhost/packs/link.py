@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Set
 from contextlib import AbstractAsyncContextManager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -45,6 +46,13 @@ class Listing:
     """The capabilities of the client that a mounted server was introduced to."""
     handshake_only: bool = False
     """Whether the server is known to predate 2026-07-28, so that probing for that version is time lost."""
+
+    @cached_property
+    def tools_by_name(self) -> dict[str, Json]:
+        return {tool["name"]: tool for tool in self.tools}
+
+    def as_json(self) -> Json:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
 class Link(Protocol):

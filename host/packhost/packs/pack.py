@@ -16,8 +16,9 @@ from packhost import logs
 from packhost.calls import Caller, Json
 from packhost.config import PackTable
 from packhost.errors import PackhostError, Unavailable, explain
+from packhost.masking import mask, mask_json
 from packhost.packs.cache import CachedListing
-from packhost.packs.link import Link, Lost, NotSent, Source
+from packhost.packs.link import Link, Listing, Lost, NotSent, Source
 from packhost.packs.run import Run
 
 logger = logging.getLogger(__name__)
@@ -200,7 +201,7 @@ class Pack:
     def _fail(self, reason: str) -> None:
         with logs.speaking_as(self.namespace):
             logger.error("%s", reason)
-        self.problem = reason
+        self.problem = mask(reason)
         self._restart_at = time.monotonic() + BACK_OFF[min(self._failures, len(BACK_OFF) - 1)]
         self._failures += 1
         # An installed pack that fails does so quickly, and may well have been mended by the next start.
@@ -209,11 +210,17 @@ class Pack:
 
     async def _list(self, link: Link) -> None:
         self._outdated = False
-        listing = await link.describe()
+        listing = Listing(**mask_json((await link.describe()).as_json()))
         if listing != self.listing:
-            await asyncio.to_thread(self._cache.save, listing)
+            if replaced := await asyncio.to_thread(self._cache.save, listing):
+                self._log_changes(replaced, listing)
             self.listing = listing
             self._on_change(self, None)
+
+    def _log_changes(self, old: Listing, new: Listing) -> None:
+        before, after = old.tools_by_name, new.tools_by_name
+        if changed := sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name)):
+            logger.warning('The pack "%s" has added, changed or removed tools: %s', self.namespace, ", ".join(changed))
 
     async def _list_while_outdated(self) -> None:
         try:

@@ -32,4 +32,5 @@ async def report_failures(call: Call, proceed: Proceed) -> Json:
             message = f'The call to the pack "{call.namespace}" failed: {message}'
         if call.tool is not None:
             return failed_call(message)
-        raise MCPError(INVALID_PARAMS if isinstance(error, NotFound) else INTERNAL_ERROR, message) from None
+        data = {"uri": call.published} if call.method == "resources/read" else None
+        raise MCPError(INVALID_PARAMS if isinstance(error, NotFound) else INTERNAL_ERROR, message, data) from None

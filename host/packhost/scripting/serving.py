@@ -14,7 +14,7 @@ from packhost.processes import Stdio, run_to_exit
 from packhost.scripting import sdk1
 from packhost.scripting.loading import load_server
 from packhost.serve.pipes import open_pipes
-from packhost.serve.stdio import ClientStream
+from packhost.serve.stdio import StdioStream
 
 
 def serve_script(file: Path, stdio: Stdio) -> int:
@@ -36,6 +36,6 @@ def serve_script(file: Path, stdio: Stdio) -> int:
 
 async def _serve(server: Server[Any], stdio: Stdio, *, handshake_only: bool) -> int:
     async with open_pipes(stdio) as pipes, server.lifespan(server) as state:
-        stream = ClientStream(*pipes)
+        stream = StdioStream(*pipes)
         await (serve_loop if handshake_only else serve_dual_era_loop)(server, stream, stream, lifespan_state=state)
     return 0

@@ -6,12 +6,16 @@ from typing import Any, get_args
 
 from mcp.server.context import ServerRequestContext
 from mcp.shared.message import ServerMessageMetadata
-from mcp.types import LOG_LEVEL_META_KEY, ClientCapabilities, LoggingLevel, Notification, Request
+from mcp.types import LOG_LEVEL_META_KEY, LoggingLevel, Notification, Request
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import RootModel
 
-from packhost.calls import Caller, Json
-from packhost.errors import PackhostError
+from packhost.calls import LOCAL, Caller, Grant, Json
+from packhost.masking import map_strings
+from packhost.wire import mend_unicode
+
+GRANT_KEY = "packhost.grant"
+"""Where in an ASGI scope the caller's grant is."""
 
 _LOG_LEVELS: tuple[str, ...] = get_args(LoggingLevel)
 _AnyNotification: Any = Notification[Json | None, str]
@@ -21,15 +25,32 @@ _AnyResult = RootModel[Json]
 
 @dataclass
 class Client:
-    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    id: str
+    grant: Grant
     introduction: object = None
     # Only the handshake era keeps these on the connection.
     log_level: str | None = None
     subscriptions: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For each URI, its pack and the pack's own form of it."""
 
+    @classmethod
+    def connecting(cls, grant: Grant = LOCAL) -> "Client":
+        return cls(f"{grant.principal}/{secrets.token_hex(8)}", grant)
+
 
 Context = ServerRequestContext[Client]
+
+
+def client_over_http(context: Context) -> Client:
+    """The SDK has one lifespan for all HTTP clients, so each is told by its session or, with none, by its token."""
+    grant: Grant = context.request.scope[GRANT_KEY]  # type: ignore[union-attr]
+    if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        return Client(grant.principal, grant)
+    state = context.session._connection.state
+    if "client" not in state:
+        state["client"] = Client.connecting(grant)
+    client: Client = state["client"]
+    return client
 
 
 def caller_of(context: Context, *, in_call: bool) -> Caller:
@@ -44,21 +65,27 @@ def caller_of(context: Context, *, in_call: bool) -> Caller:
         wanted = _LOG_LEVELS[_LOG_LEVELS.index(least) :] if least else ()
         unwanted = method == "notifications/message" and (params or {}).get("level") not in wanted
         if not unwanted and (in_call or not modern):
-            await session.send_notification(_AnyNotification(method=method, params=params), request_id)
+            await session.send_notification(_AnyNotification(method=method, params=mended(params)), request_id)
 
     async def ask(method: str, params: Json | None) -> Json:
-        require_capability(session.client_capabilities, method)
-        request, related = _AnyRequest(method=method, params=params), ServerMessageMetadata(request_id)
+        caller.require(method)
+        request, related = _AnyRequest(method=method, params=mended(params)), ServerMessageMetadata(request_id)
         return (await session.send_request(request, _AnyResult, metadata=related)).root
 
-    log_level = asked_level or client.log_level
-    return Caller(
-        client.id, context.protocol_version, session.client_params, session.client_capabilities, log_level, notify, ask
+    caller = Caller(
+        client.id,
+        context.protocol_version,
+        session.client_params,
+        session.client_capabilities,
+        asked_level or client.log_level,
+        notify,
+        ask,
+        client.grant,
+        bounded=True,
     )
+    return caller
 
 
-def require_capability(capabilities: ClientCapabilities | None, method: str) -> None:
-    """A client may never answer a kind of request that it did not declare."""
-    kind = method.partition("/")[0]
-    if kind in ("elicitation", "sampling", "roots") and getattr(capabilities, kind, None) is None:
-        raise PackhostError(f"This client does not support {kind}.")
+def mended(value: Any) -> Any:
+    """With U+FFFD for lone surrogates, which the SDK's HTTP transport cannot send."""
+    return map_strings(value, mend_unicode)

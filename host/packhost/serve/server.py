@@ -6,6 +6,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+from mcp import Method
 from mcp.server import NotificationOptions, Server
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.models import InitializationOptions
@@ -17,83 +18,113 @@ from mcp.types import (
     SERVER_INFO_META_KEY,
     NotificationParams,
     RequestParams,
+    Result,
     SubscriptionsListenRequestParams,
 )
 from mcp.types.methods import INPUT_REQUIRED_METHODS, validate_client_request
 
 from packhost.calls import Caller, Json
 from packhost.errors import NotFound, PackhostError, Unavailable
-from packhost.host import Host
-from packhost.serve.client import Client, Context, caller_of
-from packhost.serve.conversations import Conversations
-from packhost.serve.eras import result_for, tool_for_handshake_era
+from packhost.host import Host, lists
+from packhost.serve import tasks
+from packhost.serve.client import Client, Context, caller_of, client_over_http, mended
+from packhost.serve.conversations import Conversations, continues_conversation
+from packhost.serve.eras import result_for
+from packhost.serve.load import Load
 from packhost.serve.subscriptions import Subscriptions
 
 Handler = Callable[[Json, Caller], Awaitable[Json]]
 
 
 class HostServer(Server[Client]):
-    def __init__(self, host: Host) -> None:
-        super().__init__("packhost", version=version("packhost"), lifespan=_new_client)
-        self._host = host
-        self._conversations = Conversations()
-        self._subscriptions = subscriptions = Subscriptions(host)
+    def __init__(self, host: Host, shared: Load | None = None) -> None:
+        """`shared` is for a server with many clients. Without it, mounted servers are introduced to the one."""
+        super().__init__(
+            "packhost", version=version("packhost"), lifespan=_new_client, get_tool_input_schema=self._input_schema
+        )
+        self._host, self._shared = host, shared
+        self._conversations, self._tasks, self._subscriptions = Conversations(), tasks.Tasks(host), Subscriptions(host)
         self._stamp = {SERVER_INFO_META_KEY: self.server_info_stamp}
         self._handlers: dict[str, Handler] = {
-            "tools/list": self._list_tools,
+            "tools/list": partial(lists.list_tools, host),
             "tools/call": host.call_tool,
-            "prompts/list": self._list_prompts,
+            "prompts/list": partial(lists.list_prompts, host),
             "prompts/get": host.get_prompt,
-            "resources/list": host.list_resources,
-            "resources/templates/list": self._list_templates,
+            "resources/list": partial(lists.list_resources, host),
+            "resources/templates/list": partial(lists.list_templates, host),
             "resources/read": host.read_resource,
             "completion/complete": host.complete,
+            "tasks/get": self._tasks.get,
+            "tasks/update": self._tasks.update,
+            "tasks/cancel": self._tasks.cancel,
         }
         # In place of the SDK's tracing, which costs time even with nowhere to send a span.
-        self.middleware[:] = [self._pass_results_whole]
+        self.middleware[:] = [self._receive]
+        # `_receive` takes these first. The SDK needs to know of them for capabilities and for checking headers.
         for method in self._handlers:
-            self.add_request_handler(method, RequestParams, self._answer)
+            if method.startswith("tasks/"):
+                self.add_method(Method(method, tasks.TaskParams, Result, name_param="taskId"), _not_introduced)
+            else:
+                self.add_request_handler(method, RequestParams, _not_introduced)
+        self.extensions[tasks.EXTENSION] = {}
         self.add_request_handler("logging/setLevel", RequestParams, _set_log_level)
-        self.add_request_handler("resources/subscribe", RequestParams, subscriptions.subscribe)
-        self.add_request_handler("resources/unsubscribe", RequestParams, subscriptions.unsubscribe)
-        self.add_request_handler("subscriptions/listen", SubscriptionsListenRequestParams, subscriptions.listen)
+        self.add_request_handler("resources/subscribe", RequestParams, self._subscriptions.subscribe)
+        self.add_request_handler("resources/unsubscribe", RequestParams, self._subscriptions.unsubscribe)
+        self.add_request_handler("subscriptions/listen", SubscriptionsListenRequestParams, self._subscriptions.listen)
         self.add_notification_handler("notifications/initialized", NotificationParams, self._on_initialized)
         self.add_notification_handler("notifications/roots/list_changed", NotificationParams, self._on_roots_changed)
 
-    @property
-    def instructions(self) -> str | None:
-        return self._host.instructions()
-
-    @instructions.setter
-    def instructions(self, _: str | None) -> None:
-        """The base class stores its argument here, but the packs are the only source."""
-
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
-        return super().create_initialization_options(NotificationOptions(True, True, True))
+        options = super().create_initialization_options(NotificationOptions(True, True, True))
+        options.capabilities.extensions = None  # The Tasks extension came with 2026-07-28.
+        return options
 
-    async def _pass_results_whole(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        """The SDK would drop every field of a result that it does not know, so the host's methods go round that."""
-        client, capabilities = ctx.lifespan_context, ctx.session.client_capabilities
-        if capabilities is not None and (introduction := _introduction(ctx)) != client.introduction:
+    async def _receive(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        """Every message comes here. The SDK would drop the fields of a result that it does not know."""
+        if ctx.request is not None:
+            ctx.lifespan_context = client_over_http(ctx)
+        client, introduced = ctx.lifespan_context, ctx.session.client_capabilities is not None
+        if introduced and not self._shared and (introduction := _introduction(ctx)) != client.introduction:
             client.introduction = introduction
             self._host.roster.meet(caller_of(ctx, in_call=False))
         try:
-            # The SDK refuses a client that has not introduced itself.
-            if capabilities is None or ctx.method not in self._handlers or ctx.request_id is None:
-                return await call_next(ctx)
-            validate_client_request(ctx.method, ctx.protocol_version, ctx.params)
-            return await self._answer(ctx)
+            if introduced and ctx.method in self._handlers and ctx.request_id is not None:
+                if not self._shared:
+                    return await self._answer(ctx)
+                with self._shared.carrying():
+                    return mended(await self._answer(ctx))  # type: ignore[no-any-return]
+            result = await call_next(ctx)
+        except (NotFound, Unavailable) as error:
+            data = {"uri": ctx.params["uri"]} if ctx.params and "uri" in ctx.params else None
+            raise MCPError(INVALID_PARAMS, str(error), data) from None
         except PackhostError as error:
-            raise MCPError(
-                INVALID_PARAMS if isinstance(error, NotFound | Unavailable) else INTERNAL_ERROR, str(error)
-            ) from None
+            raise MCPError(INTERNAL_ERROR, str(error)) from None
+        if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
+            text = lists.instructions(self._host, client.grant)
+            return result | {"instructions": mended(text)} if text else result
+        return result
 
-    async def _answer(self, context: Context, _: object = None) -> Json:
-        method, params, caller = context.method, dict(context.params or {}), caller_of(context, in_call=True)
-        handler = self._handlers[method]
-        if caller.is_modern and caller.can_be_asked and method in INPUT_REQUIRED_METHODS:
-            handler = partial(self._conversations.take_turn, handler)
+    async def _answer(self, context: Context) -> Json:
+        method, params = context.method, dict(context.params or {})
+        if method.startswith("tasks/"):
+            tasks.TaskParams.model_validate(params)
+        else:
+            validate_client_request(method, context.protocol_version, params)
+        caller, handler = caller_of(context, in_call=True), self._handlers[method]
+        if method in INPUT_REQUIRED_METHODS:
+            params.pop("task", None)  # The form of tasks from 2025-11-25, which the host does not offer.
+            if caller.is_modern:
+                handler = self._in_modern_form(method, params, caller, handler)
         return result_for(caller, method, await handler(params, caller), self._stamp)
+
+    def _in_modern_form(self, method: str, params: Json, caller: Caller, handler: Handler) -> Handler:
+        if method == "tools/call" and not continues_conversation(params) and self._tasks.applies_to(params, caller):
+            return self._tasks.call_tool
+        return partial(self._conversations.take_turn, handler) if caller.can_be_asked else handler
+
+    def _input_schema(self, tool: str) -> Json | None:
+        entry = self._host.roster.catalogue.tools.entries.get(tool)
+        return entry.definition["inputSchema"] if entry else None
 
     async def _on_initialized(self, context: Context, _: NotificationParams) -> None:
         for pack in self._host.roster.unlisted():
@@ -101,19 +132,8 @@ class HostServer(Server[Client]):
         await self._subscriptions.forward_events(context)
 
     async def _on_roots_changed(self, context: Context, _: NotificationParams) -> None:
-        self._host.roster.audience.roots_changed()
-
-    async def _list_tools(self, params: Json, caller: Caller) -> Json:
-        catalogue = await self._host.catalogue()
-        tools = catalogue.definitions(catalogue.tools)
-        return {"tools": tools if caller.is_modern else [tool_for_handshake_era(tool) for tool in tools]}
-
-    async def _list_prompts(self, params: Json, caller: Caller) -> Json:
-        catalogue = await self._host.catalogue()
-        return {"prompts": catalogue.definitions(catalogue.prompts)}
-
-    async def _list_templates(self, params: Json, caller: Caller) -> Json:
-        return {"resourceTemplates": (await self._host.catalogue()).templates()}
+        if not self._shared:
+            self._host.roster.audience.roots_changed()
 
 
 def _introduction(context: Context) -> object:
@@ -124,7 +144,11 @@ def _introduction(context: Context) -> object:
 
 @asynccontextmanager
 async def _new_client(_: Server[Client]) -> AsyncIterator[Client]:
-    yield Client()
+    yield Client.connecting()
+
+
+async def _not_introduced(context: Context, _: object) -> Any:
+    raise MCPError(INVALID_PARAMS, "The client has not declared its capabilities.")
 
 
 async def _set_log_level(context: Context, _: RequestParams) -> None:

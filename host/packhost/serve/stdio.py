@@ -1,7 +1,6 @@
 """Serves one client on standard input and output, until it leaves."""
 
 import asyncio
-import logging
 from contextlib import suppress
 
 import anyio
@@ -12,9 +11,8 @@ from packhost.host import Host
 from packhost.processes import Stdio
 from packhost.serve.pipes import open_pipes
 from packhost.serve.server import HostServer
-from packhost.wire import LineStream, Malformed
-
-logger = logging.getLogger(__name__)
+from packhost.serve.stream import ClientStream
+from packhost.wire import LineStream
 
 HANDSHAKE_PATIENCE = 1.5
 """Seconds for uncached installed packs to give their instructions. Some clients allow 3 s for the whole start."""
@@ -26,7 +24,7 @@ async def serve_stdio(host: Host, stdio: Stdio) -> None:
     installed = [pack for pack in host.roster.unlisted() if pack.source.in_process]
     await asyncio.gather(*(pack.start_for_listing(HANDSHAKE_PATIENCE) for pack in installed))
     async with open_pipes(stdio) as streams:
-        stream = ClientStream(*streams)
+        stream = StdioStream(*streams)
         server = HostServer(host)
         serving = asyncio.create_task(server.run(stream, stream, server.create_initialization_options()))
         serving.add_done_callback(lambda _: stream.ended.set())
@@ -40,19 +38,11 @@ async def serve_stdio(host: Host, stdio: Stdio) -> None:
             serving.result()
 
 
-class ClientStream(LineStream):
+class StdioStream(LineStream, ClientStream):
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         super().__init__(reader, writer)
         self.ended = asyncio.Event()
         self._unanswered: set[object] = set()
-
-    async def on_malformed(self, problem: Malformed) -> SessionMessage | None:
-        logger.warning("Refused a message: %s", problem)
-        if problem.is_answer:
-            return SessionMessage(problem.as_reply())
-        with suppress(anyio.BrokenResourceError):
-            await self.send(SessionMessage(problem.as_reply()))
-        return None
 
     async def receive(self) -> SessionMessage:
         try:

@@ -23,13 +23,16 @@ class Subscriptions:
         self._stream_events = ListenHandler(host.roster.events)
 
     async def listen(self, context: Context, params: SubscriptionsListenRequestParams) -> SubscriptionsListenResult:
+        wanted, watched = params.notifications, []
         async with AsyncExitStack() as watches:
-            for uri in params.notifications.resource_subscriptions or ():
+            for uri in wanted.resource_subscriptions or ():
                 try:
-                    watches.push_async_callback(self._unwatch, *await self._watch(uri))
+                    watches.push_async_callback(self._unwatch, *await self._watch(uri, context))
+                    watched.append(uri)
                 except (PackhostError, MCPError) as error:
-                    # The protocol has no way to refuse one URI of several. It just never fires.
                     logger.warning("%s cannot be watched: %s", uri, error)
+            # The acknowledgement tells the client which of its URIs are watched.
+            wanted.resource_subscriptions = watched
             return await self._stream_events(context, params)
 
     async def forward_events(self, context: Context) -> None:
@@ -50,7 +53,7 @@ class Subscriptions:
     async def subscribe(self, context: Context, _: RequestParams) -> None:
         subscriptions, uri = context.lifespan_context.subscriptions, (context.params or {})["uri"]
         if uri not in subscriptions:
-            subscriptions[uri] = await self._watch(uri)
+            subscriptions[uri] = await self._watch(uri, context)
 
     async def unsubscribe(self, context: Context, _: RequestParams) -> None:
         if route := context.lifespan_context.subscriptions.pop((context.params or {})["uri"], None):
@@ -66,8 +69,8 @@ class Subscriptions:
             )
         return False
 
-    async def _watch(self, uri: str) -> tuple[str, str]:
-        pack, own = await self._host.find_resource(uri)
+    async def _watch(self, uri: str, context: Context) -> tuple[str, str]:
+        pack, own = await self._host.find_resource(uri, context.lifespan_context.grant)
         await pack.watch(own)
         return pack.namespace, own
 

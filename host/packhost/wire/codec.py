@@ -109,4 +109,4 @@ def encode(message: JSONRPCMessage) -> bytes:
 
 
 def mend_unicode(text: str) -> str:
-    return _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

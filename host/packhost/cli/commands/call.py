@@ -29,7 +29,7 @@ async def _call(options: Namespace, host: Host, terminal: Terminal) -> int:
     arguments = await anyio.to_thread.run_sync(gather, abandon_on_cancel=True)
     params = {"name": options.tool, "arguments": arguments, "_meta": {"progressToken": 1}}
     try:
-        result = await host.call_tool(params, Caller("terminal", notify=_show_progress))
+        result = await host.call_tool(params, Caller("local/terminal", notify=_show_progress))
     except MCPError as error:
         raise PackhostError(error.message) from None
 

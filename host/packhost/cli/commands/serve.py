@@ -6,8 +6,11 @@ from argparse import Namespace
 from packhost.cli.terminal import Terminal, run_with_host
 from packhost.clients.entry import ENTRY_NAME, host_entry
 from packhost.config import ConfigWatcher
-from packhost.host import Host
+from packhost.errors import ConfigError
+from packhost.host import Host, follow_saves
 from packhost.serve import serve_stdio
+
+DEFAULT_PORT = 8765
 
 _EXPLANATION = """\
 packhost is now waiting for an MCP client to speak to it on standard input. Press Ctrl+C to stop.
@@ -20,15 +23,26 @@ To use the packs from this terminal, try `packhost list`, `packhost call` or `pa
 
 
 def run(options: Namespace) -> int:
+    if not options.http and (options.host or options.port is not None or options.no_auth):
+        raise ConfigError("--host, --port and --no-auth go with --http.")
     at_terminal = sys.stdin.isatty()
 
     async def serve(host: Host, terminal: Terminal) -> int:
-        if at_terminal:
-            entry = json.dumps(host_entry(host.config.file), ensure_ascii=False)
-            print(_EXPLANATION.format(name=ENTRY_NAME, entry=entry), file=sys.stderr)
-        following = asyncio.create_task(host.follow(ConfigWatcher(options.config, host.config.file)))
+        following = asyncio.create_task(follow_saves(host, ConfigWatcher(options.config, host.config.file)))
         try:
-            await serve_stdio(host, terminal.stdio)
+            if options.http:
+                # Imported here, since a stdio host has no use for a web server.
+                from packhost.serve.http import serve_http
+
+                port = DEFAULT_PORT if options.port is None else options.port
+                await serve_http(
+                    host, options.host or "127.0.0.1", port, auth=host.config.http.auth and not options.no_auth
+                )
+            else:
+                if at_terminal:
+                    entry = json.dumps(host_entry(host.config.file), ensure_ascii=False)
+                    print(_EXPLANATION.format(name=ENTRY_NAME, entry=entry), file=sys.stderr)
+                await serve_stdio(host, terminal.stdio)
         finally:
             following.cancel()
         return 0

@@ -78,7 +78,7 @@ class HandshakeRelay(Relay):
             raise
 
     def _needs_task(self, tool: str) -> bool:
-        execution = self._tools.get(tool, {}).get("execution")
+        execution = self._last.tools_by_name.get(tool, {}).get("execution")
         return isinstance(execution, dict) and execution.get("taskSupport") == "required"
 
     async def _call_as_task(self, params: Json, caller: Caller) -> Json:

@@ -1,9 +1,9 @@
 """The link to a server of 2026-07-28, where each request stands alone and a question comes back as a result."""
 
 import asyncio
-import secrets
 from collections.abc import Set
 from contextlib import suppress
+from functools import partial
 
 from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import (
@@ -17,15 +17,14 @@ from mcp.shared.inbound import (
 )
 from mcp.shared.subscriptions import ToolsListChanged
 from mcp.types import LOG_LEVEL_META_KEY
-from mcp.types.methods import is_input_required
 
 from packhost.calls import Caller, Json
 from packhost.errors import PackhostError
 from packhost.packs.link import Listing
 from packhost.packs.mounted.greeting import envelope
 from packhost.packs.mounted.relay import Relay, Setting
+from packhost.packs.rounds import send_to_the_end
 
-MAX_ROUNDS = 100
 LISTEN_PATIENCE = 2.0
 RELISTEN_DELAY = 1.0
 
@@ -94,31 +93,10 @@ class ModernRelay(Relay):
         headers = {MCP_PROTOCOL_VERSION_HEADER: self._greeting.version, MCP_METHOD_HEADER: method}
         if key := NAME_BEARING_METHODS.get(method):
             headers[MCP_NAME_HEADER] = encode_header_value(params[key])
-        if method == "tools/call" and (tool := self._tools.get(params["name"])):
+        if method == "tools/call" and (tool := self._last.tools_by_name.get(params["name"])):
             headers |= mcp_param_headers(x_mcp_header_map(tool["inputSchema"]), params.get("arguments") or {})
         return headers
 
     async def _exchange(self, method: str, params: Json, caller: Caller) -> Json:
-        result = await self._send(method, params, caller)
-        if caller.is_modern:
-            return result
-        for _ in range(MAX_ROUNDS):
-            if not is_input_required(result):
-                return result
-            result = await self._send(method, params | await _gather_input(result, caller), caller)
-        raise PackhostError(f'The pack "{self._connection.namespace}" asked for input more than {MAX_ROUNDS} times.')
-
-
-async def _gather_input(result: Json, caller: Caller) -> Json:
-    """Put a server's questions to a client of the handshake era, and return what the retry must add."""
-    retry = {"requestState": state} if (state := result.get("requestState")) is not None else {}
-    if not (questions := result.get("inputRequests")):
-        await asyncio.sleep(0.25)  # The server only wants to be asked again later.
-        return retry
-    answers = {}
-    for key, question in questions.items():
-        params = question.get("params")
-        if params and params.get("mode") == "url":
-            params = {"elicitationId": secrets.token_hex(8)} | params
-        answers[key] = await caller.ask(question["method"], params)
-    return retry | {"inputResponses": answers}
+        send = partial(self._send, method, caller=caller)
+        return await (send(params) if caller.is_modern else send_to_the_end(send, params, caller))

@@ -52,7 +52,6 @@ class Relay(ABC):
         self._last = setting.last
         self._traffic = Traffic()
         self._audience_outbox = Outbox()
-        self._tools: dict[str, Json] = {}
         self._connection.on_notification = self._hear
 
     @abstractmethod
@@ -79,7 +78,7 @@ class Relay(ABC):
             raise failure
         lists: Json = dict(zip(fields, found, strict=True))
         self._last = replace(self._last, instructions=self._greeting.instructions, **lists)
-        self.warnings, self._tools = warnings, {tool["name"]: tool for tool in self._last.tools}
+        self.warnings = warnings
         return self._last
 
     async def _list(self, field: str, warnings: list[str]) -> list[Json] | None:
@@ -120,7 +119,10 @@ class Relay(ABC):
         """Structured content that is not an object goes under `result`, as its published schema says."""
         if method != "tools/call" or "structuredContent" not in result:
             return result
-        value, schema = result["structuredContent"], self._tools.get(params["name"], {}).get("outputSchema")
+        value, schema = (
+            result["structuredContent"],
+            self._last.tools_by_name.get(params["name"], {}).get("outputSchema"),
+        )
         is_object = isinstance(value, dict) and (schema is None or schema.get("type") == "object")
         return result if is_object else result | {"structuredContent": {"result": value}}
 

@@ -46,7 +46,7 @@ class _ServerSource(ABC, Generic[Settings]):
         return self._table.settings(self.model)
 
     def identity(self) -> object:
-        return [self._table.namespace, self._table.values(), self._table.folder]
+        return [self._table.namespace, self._table.fingerprint(), self._table.folder]
 
     def check(self) -> None:
         self._table.settings(self.model)

@@ -1,0 +1,117 @@
+"""A call that runs on after the request that began it. Its questions wait for whoever comes back for it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from itertools import count
+
+from packhost.calls import Caller, Json
+from packhost.errors import NotFound, PackhostError
+from packhost.shelf import Shelf
+
+ANSWER_PATIENCE = 600.0
+KEPT_SECONDS = 3600
+MOST_KEPT = 1000
+MOST_RUNNING = 100
+
+
+class Job:
+    def __init__(
+        self, handler: Callable[[Json, Caller], Awaitable[Json]], params: Json, caller: Caller, *, polled: bool = False
+    ) -> None:
+        """A job that is `polled` asks its pack for progress, even if the request did not."""
+        self.began = self.updated = time.time()
+        self.progress: str | None = None
+        self._questions: dict[str, tuple[Json, asyncio.Future[Json]]] = {}
+        self._keys = count(1)
+        self._news = asyncio.Event()
+        self.attend(params, caller)
+        if polled:
+            params = params | {"_meta": {"progressToken": "job"} | (params.get("_meta") or {})}
+        self.work = asyncio.ensure_future(handler(params, replace(caller, notify=self._notify, ask=self._ask)))
+        self.work.add_done_callback(self._note_end)
+
+    @property
+    def questions(self) -> Json:
+        """The open ones, as `inputRequests`."""
+        return {key: question for key, (question, _) in self._questions.items()}
+
+    def attend(self, params: Json, caller: Caller) -> None:
+        """Send notifications to this request from now on, and take the answers that it brings."""
+        self._caller, self._progress_token = caller, (params.get("_meta") or {}).get("progressToken")
+        for key, answer in (params.get("inputResponses") or {}).items():
+            self.answer(key, answer)
+
+    def answer(self, key: str, answer: Json) -> None:
+        if key in self._questions:
+            self._questions.pop(key)[1].set_result(answer)
+
+    async def wait(self, timeout: float | None = None) -> None:
+        """Until it has a question or has ended."""
+        if self._questions or self.work.done():
+            return
+        self._news.clear()
+        timer = None if timeout is None else asyncio.get_running_loop().call_later(timeout, self._news.set)
+        await self._news.wait()
+        if timer:
+            timer.cancel()
+
+    def cancel(self) -> None:
+        self.work.cancel()
+        while self._questions:
+            self._questions.popitem()[1][1].set_exception(PackhostError("The call was cancelled."))
+
+    def _note_end(self, work: "asyncio.Future[Json]") -> None:
+        if not work.cancelled():
+            work.exception()  # Marks it as seen, since no one may come back for it.
+        self._update()
+
+    def _update(self) -> None:
+        self.updated = time.time()
+        self._news.set()
+
+    async def _ask(self, method: str, params: Json | None) -> Json:
+        self._caller.require(method)
+        if self.work.done():
+            raise PackhostError("The call has ended, so the client can no longer be asked.")
+        key, answer = str(next(self._keys)), asyncio.get_running_loop().create_future()
+        self._questions[key] = {"method": method} | ({"params": params} if params else {}), answer
+        self._update()
+        try:
+            result: Json = await asyncio.wait_for(answer, ANSWER_PATIENCE)
+        except TimeoutError:
+            raise PackhostError("The client gave no answer.") from None
+        finally:
+            self._questions.pop(key, None)
+        return result
+
+    async def _notify(self, method: str, params: Json | None) -> None:
+        if method == "notifications/progress" and params:
+            self.progress = params.get("message") or f"{params.get('progress')} of {params.get('total', '?')}"
+            if self._progress_token is None:
+                return
+            params = params | {"progressToken": self._progress_token}
+        await self._caller.notify(method, params)
+
+
+class Jobs:
+    """Those that their callers have been given an id for."""
+
+    def __init__(self) -> None:
+        self._shelf = Shelf[Job](KEPT_SECONDS, MOST_KEPT, Job.cancel)
+
+    def has_room(self, caller: Caller) -> bool:
+        return sum(not job.work.done() for job in self._shelf.items(caller.id)) < MOST_RUNNING
+
+    def keep(self, caller: Caller, job: Job) -> str:
+        return self._shelf.put(caller.id, job)
+
+    def find(self, caller: Caller, id: str) -> Job:
+        if not (job := self._shelf.get(caller.id, id)):
+            raise NotFound(f'There is no job "{id[:50]}". It may have expired.')
+        return job
+
+    def cancel_all(self) -> None:
+        for job in self._shelf.items():
+            job.cancel()

@@ -1,0 +1,124 @@
+"""The tools that call other tools. Each inner call goes down the whole pipeline, as the caller's own would."""
+
+import asyncio
+import json
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated, Any
+
+from mcp.shared.exceptions import MCPError
+from pydantic import BeforeValidator, Field
+
+from packhost import sandbox
+from packhost.calls import HOST_NAMESPACE, Caller, Json, text_result
+from packhost.errors import PackhostError
+from packhost.hints import ALTERS_OUTSIDE, READS_OUTSIDE
+from packhost.host.host import Host
+from packhost.host.jobs import MOST_RUNNING, Job
+from packhost.host.own_tools.base import OwnTool
+
+
+def _parse_if_text(value: Any) -> Any:
+    """Some models send an object as a string of JSON."""
+    with suppress(ValueError, TypeError, RecursionError):
+        return json.loads(value)
+    return value
+
+
+Arguments = Annotated[Json, BeforeValidator(_parse_if_text), Field(default_factory=dict)]
+
+
+async def _inner_call(host: Host, params: Json, caller: Caller, tool: str, arguments: Json) -> Json:
+    """The params for calling another tool from this request."""
+    entry = await host.find_tool(tool, caller.grant)
+    # A script may run as a job, but nothing else needs to nest, and nesting could have no end.
+    if entry.namespace == HOST_NAMESPACE and entry.name in ("call", "read", "job", params["name"]):
+        raise PackhostError(f"Call {tool} directly.")
+    return params | {"name": tool, "arguments": arguments}
+
+
+class CallTool(OwnTool):
+    """Call any tool that host_search found."""
+
+    effect = ALTERS_OUTSIDE
+    tool: str
+    arguments: Arguments
+
+    async def run(self, host: Host, params: Json, caller: Caller) -> Json:
+        return await host.call_tool(await _inner_call(host, params, caller, self.tool, self.arguments), caller)
+
+
+class ReadTool(CallTool):
+    """Call a read-only tool that host_search found. It refuses any other, so prefer it to host_call."""
+
+    effect = READS_OUTSIDE
+
+    async def run(self, host: Host, params: Json, caller: Caller) -> Json:
+        return await super().run(host, params, replace(caller, grant=replace(caller.grant, read_only=True)))
+
+
+class RunTool(OwnTool):
+    """Run a short script that calls several tools, so that the data between steps stays out of your context."""
+
+    effect = ALTERS_OUTSIDE
+    code: str = Field(description=sandbox.USAGE)
+
+    async def run(self, host: Host, params: Json, caller: Caller) -> Json:
+        if not host.offers_scripts():
+            raise PackhostError("host_run is off. The user can turn it on with run = true under [host].")
+        script = replace(caller, bounded=False)
+        meta = {key: value for key, value in (params.get("_meta") or {}).items() if key != "progressToken"}
+
+        async def call(tool: str, arguments: Json) -> Json:
+            try:
+                inner = await _inner_call(host, {"name": params["name"], "_meta": meta}, script, tool, arguments)
+                return await host.call_tool_to_the_end(inner, script)
+            except MCPError as error:
+                raise PackhostError(error.message) from None
+
+        return text_result(await sandbox.run_script(self.code, call))
+
+
+class JobTool(OwnTool):
+    """Run a slow tool in the background (give tool and arguments), then get its result or cancel it (give id)."""
+
+    effect = ALTERS_OUTSIDE
+    tool: str | None = None
+    arguments: Arguments
+    id: str | None = None
+    wait: float | None = Field(None, ge=0, le=50, description="Seconds to wait for the result")
+    cancel: bool = False
+
+    async def run(self, host: Host, params: Json, caller: Caller) -> Json:
+        if self.tool and not self.id:
+            if not host.jobs.has_room(caller):
+                raise PackhostError(f"{MOST_RUNNING} of your jobs are running. Wait for one, or cancel it.")
+            inner = await _inner_call(host, params, caller, self.tool, self.arguments)
+            job = Job(host.call_tool_to_the_end, inner, caller, polled=True)
+            id, patience = host.jobs.keep(caller, job), self.wait or 0
+        elif self.id and not self.tool:
+            job, id, patience = host.jobs.find(caller, self.id), self.id, 20 if self.wait is None else self.wait
+            job.attend(params, caller)
+        else:
+            raise PackhostError("Give tool to start a job, or id to come back to one.")
+
+        if self.cancel:
+            job.cancel()
+            await asyncio.wait([job.work], timeout=1)
+        await _attend(job, caller, patience)
+        if job.work.cancelled():
+            return text_result(f"Job {id} was cancelled.")
+        if job.work.done():
+            return dict(job.work.result())
+        progress = f" ({job.progress})" if job.progress else ""
+        return text_result(f'Job {id} is running{progress}. host_job(id="{id}") waits for its result.')
+
+
+async def _attend(job: Job, caller: Caller, patience: float) -> None:
+    """Wait for the job to end, putting its questions to the caller meanwhile."""
+    deadline = time.monotonic() + patience
+    while not job.work.done() and (job.questions or time.monotonic() < deadline):
+        await job.wait(deadline - time.monotonic())
+        for key, question in job.questions.items():
+            job.answer(key, await caller.ask(question["method"], question.get("params")))

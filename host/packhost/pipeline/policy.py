@@ -1,0 +1,74 @@
+"""The stage that enforces the caller's grant, the pack's rules and the lock."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from packhost.calls import HOST_NAMESPACE, Call, Json, Proceed, Stage
+from packhost.config import Rules, is_read_only
+from packhost.errors import PackhostError
+from packhost.hooks import hookimpl
+from packhost.masking import has_secrets, mask_in
+from packhost.packs import Pack
+from packhost.pipeline.consent import Consent
+
+_NO_RULES = Rules()
+
+
+class Policy:
+    def __init__(self, find_pack: Callable[[str], Pack]) -> None:
+        self._find_pack = find_pack
+        self._consent = Consent()
+
+    @hookimpl
+    def packhost_stage(self) -> Stage:
+        return self._enforce
+
+    async def _enforce(self, call: Call, proceed: Proceed) -> Json:
+        pack, grant = self._find_pack(call.namespace), call.caller.grant
+        if not grant.covers(call.namespace):
+            _refuse(call, "denied", "This token does not cover that pack.")
+        table, restricted = pack.table, grant.read_only or pack.table.locked is not None
+        if call.method not in ("tools/call", "prompts/get") or not (
+            restricted or table.rules != _NO_RULES or has_secrets()
+        ):
+            return await proceed(call)
+
+        _judge(call, pack)
+        if call.tool and table.rules.asks(call.tool):
+            await self._consent.obtain(call, table)
+        if restricted or table.rules.read_only:
+            # What was judged may have come from the cache, and the pack may now say otherwise.
+            await pack.start()
+            if not pack.link:
+                raise pack.unavailable()
+            _judge(call, pack)
+        result = await proceed(call)
+        self._consent.carry_over(call, table, result)
+        return result
+
+
+def _judge(call: Call, pack: Pack) -> None:
+    table, listing, name = pack.table, pack.listing, call.params["name"]
+    if call.tool is None:
+        kind, definition = "prompts", next((p for p in listing.prompts if p["name"] == name), None) if listing else None
+    else:
+        kind, definition = "tools", listing.tools_by_name.get(name) if listing else None
+    definition = definition or {"name": name}
+    if call.tool and (key := table.rules.denial(definition)):
+        _refuse(call, "denied", f"{call.published} is denied by {key} under [packs.{call.namespace}].")
+    if table.holds_back(kind, definition):
+        advice = "The user can review and accept it with `packhost lock`."
+        _refuse(call, "held", f"{call.published} is new or has changed, so it is held back. {advice}")
+    if call.tool is None or is_read_only(definition):
+        return
+    if call.caller.grant.read_only:
+        _refuse(call, "denied", f"{call.published} does not declare itself read-only, and this call may only read.")
+    # The calls that the host's own tools make are judged one by one.
+    if call.namespace != HOST_NAMESPACE and has_secrets() and (mask := mask_in(call.arguments)):
+        advice = "Change only the text around it."
+        _refuse(call, "denied", f"{mask} stands for a secret, which would be lost if the mask were written. {advice}")
+
+
+def _refuse(call: Call, decision: str, reason: str) -> NoReturn:
+    call.notes["decision"] = decision
+    raise PackhostError(reason)

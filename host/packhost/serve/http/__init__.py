@@ -1,0 +1,107 @@
+"""Serves many clients over the network: Streamable HTTP at /mcp, WebSocket at /ws, and a health check at /health."""
+
+import asyncio
+import ipaddress
+import logging
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from mcp.types import ClientCapabilities
+from mcp.types.version import LATEST_MODERN_VERSION
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from packhost.calls import Caller
+from packhost.errors import ConfigError, PackhostError
+from packhost.host import Host
+from packhost.records import tokens
+from packhost.serve.http.app import App
+
+logger = logging.getLogger(__name__)
+
+DRAIN_PATIENCE = 60.0
+"""Seconds for running calls to finish after a signal."""
+
+# Mounted servers are shared, so they are told of no roots: one client's would then apply to all.
+_EVERYONE = Caller(
+    protocol_version=LATEST_MODERN_VERSION,
+    client_capabilities=ClientCapabilities.model_validate({"elicitation": {"form": {}, "url": {}}, "sampling": {}}),
+)
+
+
+async def serve_http(host: Host, address: str, port: int, *, auth: bool) -> None:
+    """Until cancelled."""
+    limits, listener = host.config.http, _listen(address, port)
+    on_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+    if not auth and not on_loopback:
+        raise ConfigError(f"Tokens can be turned off only on loopback, and {address} is reachable from elsewhere.")
+    host.roster.meet(_EVERYONE)
+    for pack in host.roster.unlisted():
+        pack.begin_start()
+
+    app = App(host, auth=auth, on_loopback=on_loopback)
+    outermost: ASGIApp = app
+    if origins := limits.allowed_origins:
+        outermost = CORSMiddleware(app, origins, ["*"], ["*"], expose_headers=["Mcp-Session-Id", "WWW-Authenticate"])
+    # At lower levels these log each URL and header, and so each token.
+    for name in ("uvicorn", "websockets"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    server = _Server(
+        uvicorn.Config(
+            outermost,
+            interface="asgi3",
+            lifespan="off",
+            ws="websockets-sansio",
+            ws_max_size=limits.max_body_bytes,
+            ws_per_message_deflate=False,
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=1,
+        )
+    )
+    _announce(listener, auth=auth, makes_token=auth and not limits.oauth)
+    async with app.running():
+        serving = asyncio.create_task(server.serve([listener]))
+        try:
+            await asyncio.shield(serving)
+        except asyncio.CancelledError:
+            await app.drain(DRAIN_PATIENCE)
+            server.should_exit = True
+            await serving
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The host has its own handlers."""
+        yield
+
+
+def _listen(address: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET, backlog=2048
+        )
+    except (OSError, OverflowError) as error:
+        raise PackhostError(f"Cannot listen on {address} port {port}: {error}. Try another --host or --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _announce(listener: socket.socket, *, auth: bool, makes_token: bool) -> None:
+    address, port = listener.getsockname()[:2]
+    secret = tokens.create_first() if makes_token else None
+    lines = [f"Serving at http://{f'[{address}]' if ':' in address else address}:{port}/mcp"]
+    if not auth:
+        lines.append("No token is required, so any program on this computer can use every pack.")
+    elif tokens.default_token_file().exists():
+        lines.append(f"Clients send `Authorization: Bearer TOKEN`. The token is in {tokens.default_token_file()}")
+        # Only to a person, and never to what may be a log.
+        lines += [secret] if secret and sys.stderr.isatty() else []
+    print(*lines, sep="\n", file=sys.stderr, flush=True)

@@ -1,0 +1,128 @@
+"""The ASGI application. Each request is checked for its Host and Origin, its token and its rate, in that order."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import parse_qs
+
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+
+from packhost.calls import LOCAL, Grant
+from packhost.host import Host
+from packhost.serve.client import GRANT_KEY
+from packhost.serve.http.credentials import METADATA_PATH, Credentials
+from packhost.serve.http.origins import refusal_of_origin
+from packhost.serve.http.websocket import serve_websocket
+from packhost.serve.load import Load
+from packhost.serve.server import HostServer
+
+RECHECK_INTERVAL = 1.0
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
+        self.response = JSONResponse({"error": message}, status, headers)
+
+
+class App:
+    def __init__(self, host: Host, *, auth: bool, on_loopback: bool) -> None:
+        self._host, self._settings, self._on_loopback = host, host.config.http, on_loopback
+        self._credentials = Credentials(self._settings.oauth) if auth else None
+        self._load = Load(self._settings)
+        self._server = HostServer(host, self._load)
+        self._sessions = StreamableHTTPSessionManager(self._server, max_request_body_size=self._settings.max_body_bytes)
+        self._streams: dict[asyncio.Task[None], str] = {}
+        """Connections that stay open, with the token that each came with."""
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._sessions.run():
+            rechecking = asyncio.create_task(self._end_streams_of_lapsed_tokens())
+            try:
+                yield
+            finally:
+                rechecking.cancel()
+
+    async def drain(self, patience: float) -> None:
+        """Take no more calls, and wait for those that are running."""
+        self._load.draining, deadline = True, time.monotonic() + patience
+        while self._load.in_flight and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        await asyncio.sleep(0.2)  # For their replies to be written.
+        for stream in self._streams:
+            stream.cancel()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._route(scope, receive, send)
+        except Refusal as refusal:
+            await refusal.response(scope, receive, send)
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        if reason := refusal_of_origin(headers, self._settings, on_loopback=self._on_loopback):
+            raise Refusal(403, reason)
+        # A running call in a session may still need an answer from its client.
+        if self._load.draining and "mcp-session-id" not in headers:
+            raise Refusal(503, "This host is shutting down.", {"Connection": "close"})
+        match scope["type"], scope["path"].rstrip("/"):
+            case ("http", "/mcp") | ("websocket", "/ws"):
+                await self._serve(headers, scope, receive, send)
+            case "http", "/health":
+                await JSONResponse({"status": "ok"})(scope, receive, send)
+            case "http", path if path.startswith(METADATA_PATH) and self._credentials and self._settings.oauth:
+                await JSONResponse(self._credentials.metadata())(scope, receive, send)
+            case _:
+                raise Refusal(404, "MCP is served at /mcp, and over WebSocket at /ws.")
+
+    async def _serve(self, headers: dict[str, str], scope: Scope, receive: Receive, send: Send) -> None:
+        is_websocket = scope["type"] == "websocket"
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            # A browser cannot give a WebSocket headers.
+            query = parse_qs(scope["query_string"].decode("latin-1")) if is_websocket else {}
+            token = (query.get("token") or query.get("access_token") or [""])[0]
+        grant = await self._grant_for(token := token.strip())
+        if reason := self._load.too_fast(grant.principal):
+            raise Refusal(429, reason, {"Retry-After": "1"})
+
+        # The SDK lets only the user who opened a session use it.
+        scope[GRANT_KEY], scope["user"] = (
+            grant,
+            AuthenticatedUser(AccessToken(token="", client_id=grant.principal, scopes=[])),
+        )
+        if is_websocket:
+            work = serve_websocket(self._server, self._load, grant, scope, receive, send)
+        else:
+            work = self._sessions.handle_request(scope, receive, send)
+            if scope["method"] != "GET" and headers.get("mcp-method") != "subscriptions/listen":
+                return await work
+        self._streams[stream := asyncio.create_task(work)] = token
+        try:
+            await asyncio.wait([stream])
+        finally:
+            stream.cancel()
+            del self._streams[stream]
+        return None
+
+    async def _grant_for(self, token: str) -> Grant:
+        if not self._credentials:
+            return LOCAL
+        if grant := await self._credentials.verify(token):
+            return grant
+        problem = (
+            "This token is not valid here. It may have expired or been revoked." if token else "A token is required."
+        )
+        raise Refusal(401, problem, {"WWW-Authenticate": self._credentials.challenge(invalid=bool(token))})
+
+    async def _end_streams_of_lapsed_tokens(self) -> None:
+        while self._credentials:
+            await asyncio.sleep(RECHECK_INTERVAL)
+            for stream, token in list(self._streams.items()):
+                if not await self._credentials.verify(token):
+                    stream.cancel()

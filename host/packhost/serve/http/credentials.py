@@ -1,0 +1,127 @@
+"""Turns a bearer token into a grant: one of the host's named tokens, or a JWT from the configured issuer."""
+
+import asyncio
+import logging
+import time
+from urllib.parse import quote, urlsplit
+
+import httpx2
+import jwt
+
+from packhost.calls import Grant, Json
+from packhost.config import OAuthConfig
+from packhost.errors import explain
+from packhost.records import tokens
+
+logger = logging.getLogger(__name__)
+
+METADATA_PATH = "/.well-known/oauth-protected-resource"
+KEYS_LIFETIME = 600
+KEYS_COOLDOWN = 10
+"""Seconds between fetches of the issuer's keys, so that tokens with made-up key ids cannot flood it."""
+
+# Never a shared-secret algorithm, which would let a public key serve as the secret.
+_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+_MOST_REMEMBERED = 10_000
+_CLOCK_GRAIN = 2.0
+
+
+class Credentials:
+    def __init__(self, oauth: OAuthConfig | None) -> None:
+        self._oauth, self._issuer = oauth, _Issuer(oauth) if oauth else None
+        self._folder = tokens.folder()
+        self._named: dict[str, Grant] = {}
+        self._named_as_of: float | None = None
+
+    async def verify(self, token: str) -> Grant | None:
+        if self._issuer and token.count(".") == 2:
+            return await self._issuer.verify(token)
+        return self._named_tokens().get(tokens.digest(token))
+
+    def challenge(self, *, invalid: bool) -> str:
+        fields = ['error="invalid_token"'] if invalid else []
+        if self._oauth:
+            url = urlsplit(self._oauth.audience)
+            fields.append(f'resource_metadata="{url.scheme}://{url.netloc}{METADATA_PATH}{url.path}"')
+            fields += [f'scope="{" ".join(self._oauth.scopes)}"'] if self._oauth.scopes else []
+        return f"Bearer {', '.join(fields)}".strip()
+
+    def metadata(self) -> Json:
+        assert self._oauth
+        return {
+            "resource": self._oauth.audience,
+            "authorization_servers": [self._oauth.issuer],
+            "bearer_methods_supported": ["header"],
+        } | ({"scopes_supported": self._oauth.scopes} if self._oauth.scopes else {})
+
+    def _named_tokens(self) -> dict[str, Grant]:
+        """Read again whenever the folder has changed, so that a revocation holds from the next request."""
+        try:
+            changed = self._folder.stat().st_mtime
+        except OSError:
+            return {}
+        # A second change within one tick of the file system's clock would leave the time as it is.
+        if changed != self._named_as_of or time.time() - changed < _CLOCK_GRAIN:
+            self._named, self._named_as_of = {token.sha256: token.grant for token in tokens.stored()}, changed
+        return self._named
+
+
+class _Issuer:
+    def __init__(self, oauth: OAuthConfig) -> None:
+        self._oauth = oauth
+        self._keys: list[jwt.PyJWK] = []
+        self._fetched_at = -float("inf")
+        self._fetching = asyncio.Lock()
+        self._verified: dict[str, tuple[Grant, float]] = {}
+
+    async def verify(self, token: str) -> Grant | None:
+        grant, until = self._verified.get(token, (None, 0))
+        if time.time() < until:
+            return grant
+        try:
+            key = await self._key(jwt.get_unverified_header(token).get("kid"))
+            required: jwt.types.Options = {"require": ["exp", "iss", "aud", "sub"], "verify_iat": False}
+            claims = jwt.decode(
+                token, key.key, _ALGORITHMS, required, audience=self._oauth.audience, issuer=self._oauth.issuer
+            )
+        except (jwt.PyJWTError, TypeError, ValueError) as error:
+            logger.info("A JWT was refused: %s", explain(error))
+            return None
+        scopes = claims.get("scope") or claims.get("scp") or []
+        if not set(self._oauth.scopes) <= set(scopes.split() if isinstance(scopes, str) else scopes):
+            return None
+        if len(self._verified) >= _MOST_REMEMBERED:
+            self._verified.clear()
+        # Quoted, so that no subject can read as another's connection.
+        grant = Grant(f"jwt:{quote(claims['sub'], safe='@')}")
+        self._verified[token] = grant, min(float(claims["exp"]), time.time() + KEYS_LIFETIME)
+        return grant
+
+    async def _key(self, id: str | None) -> jwt.PyJWK:
+        def find() -> jwt.PyJWK | None:
+            return next((key for key in self._keys if id is None or key.key_id == id), None)
+
+        async with self._fetching:
+            if time.monotonic() - self._fetched_at > (KEYS_LIFETIME if find() else KEYS_COOLDOWN):
+                self._fetched_at = time.monotonic()
+                try:
+                    self._keys = await self._fetch_keys()
+                except (httpx2.HTTPError, jwt.PyJWTError, KeyError, ValueError) as error:
+                    logger.error("The keys of %s cannot be fetched: %s", self._oauth.issuer, explain(error))
+        if key := find():
+            return key
+        raise jwt.InvalidKeyError("the issuer has no such key")
+
+    async def _fetch_keys(self) -> list[jwt.PyJWK]:
+        async with httpx2.AsyncClient(timeout=5) as http:
+            url = self._oauth.jwks_url or await self._discover_keys_url(http)
+            return jwt.PyJWKSet.from_dict((await http.get(url)).raise_for_status().json()).keys
+
+    async def _discover_keys_url(self, http: httpx2.AsyncClient) -> str:
+        issuer = urlsplit(self._oauth.issuer.rstrip("/"))
+        response = await http.get(
+            f"{issuer.scheme}://{issuer.netloc}/.well-known/oauth-authorization-server{issuer.path}"
+        )
+        if not response.is_success:
+            response = await http.get(f"{issuer.geturl()}/.well-known/openid-configuration")
+        return str(response.raise_for_status().json()["jwks_uri"])

@@ -1,0 +1,40 @@
+"""How much work a shared server has taken on, and how much more it will."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from packhost.config import HttpConfig
+from packhost.errors import PackhostError
+
+_MOST_BUCKETS = 10_000
+
+
+class Load:
+    def __init__(self, limits: HttpConfig) -> None:
+        self.in_flight = 0
+        self.draining = False
+        self._limits = limits
+        self._buckets: dict[str, tuple[float, float]] = {}
+
+    @contextmanager
+    def carrying(self) -> Iterator[None]:
+        if self.draining:
+            raise PackhostError("This host is shutting down. The call did not run; send it again.")
+        if self.in_flight >= self._limits.max_calls_in_flight:
+            raise PackhostError(f"{self.in_flight} calls are in flight, which is this host's limit. Try again soon.")
+        self.in_flight += 1
+        try:
+            yield
+        finally:
+            self.in_flight -= 1
+
+    def too_fast(self, principal: str) -> str | None:
+        """Count a request against its token, which may save up one second's worth. Return why it is refused."""
+        rate, now = self._limits.max_requests_per_second, time.monotonic()
+        if len(self._buckets) > _MOST_BUCKETS:
+            self._buckets.clear()
+        left, as_of = self._buckets.get(principal, (rate, now))
+        left = min(rate, left + (now - as_of) * rate)
+        self._buckets[principal] = left - (left >= 1), now
+        return None if left >= 1 else f"This token may make {rate} requests a second."
