@@ -1,0 +1,106 @@
+"""Many tools behind a few."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.support.unruly import ASKABLE, answer, converse, question, table
+from tests.support.wire import eventually, text_of
+
+SEARCH = "[host]\ntools = 'search'\n"
+OWN = ["host_search", "host_read", "host_call", "host_run", "host_job", "host_more", "host_status"]
+WEATHER = {"name": "forecast", "description": "Tomorrow's weather for a city.", "inputSchema": {"required": ["city"]}}
+
+
+def offer(config, count):
+    filler = [{"name": f"filler{number}", "description": f"Does chore {number}."} for number in range(count)]
+    (config.parent / "tools.json").write_text(json.dumps([WEATHER, *filler]))
+
+
+@pytest.mark.parametrize(
+    ("mode", "count", "searched"), [("auto", 100, False), ("auto", 101, True), ("all", 101, False)]
+)
+def test_above_a_hundred_tools_only_the_hosts_own_are_listed(serve, config, mode, count, searched):
+    offer(config, count)
+    tools = serve(f"[host]\ntools = '{mode}'\n" + table() + "allow = ['filler*']").tools()
+    assert (list(tools) == OWN) if searched else (len(tools) == count + 3)
+
+
+def test_the_list_stays_under_five_kilobytes(serve, config):
+    offer(config, 300)
+    toml = "".join(table(f"pack{number}") for number in range(4))
+    serve(toml).tools()
+    wire = serve(toml + "show = ['forecast']")
+    assert wire.pack_tools() == ["pack3_forecast"]
+    assert len(json.dumps([wire.tools(), wire.greeting["instructions"]], separators=(",", ":"))) < 5000
+
+
+def test_search_gives_schemas_and_says_how_to_call(serve, config):
+    offer(config, 20)
+    result = serve(SEARCH + table()).result(
+        "tools/call", name="host_search", arguments={"query": "weather", "limit": 2}
+    )
+    found, instructions = (block["text"] for block in result["content"])
+    assert json.loads(found)[0] == {
+        "name": "u_forecast",
+        "description": WEATHER["description"],
+        "inputSchema": {"required": ["city"], "type": "object"},
+        "call_with": "host_call",
+    }
+    assert "Be careful." in instructions
+
+
+def test_host_call_runs_any_tool_and_host_read_only_reading_ones(serve, era):
+    wire = serve(SEARCH + table("u", "new"), era, capabilities=ASKABLE, answer=answer)
+    content = [
+        {"type": "image", "data": "AAAA", "mimeType": "image/png"},
+        {"type": "resource_link", "uri": "u://1", "name": "n"},
+    ]
+    inner = {"tool": "u_give", "arguments": {"result": {"content": content, "structuredContent": {"a": 1}}}}
+    direct = wire.result("tools/call", name="u_give", arguments=inner["arguments"])
+    assert wire.result("tools/call", name="host_call", arguments=inner) == direct
+    assert (
+        converse(wire, "host_call", tool="u_ask", arguments={"questions": [question("Sure?")]})[0]["action"] == "accept"
+    )
+
+    assert "pid" in wire.call("host_read", tool="u_about")
+    assert "may only read" in wire.refused("host_read", **inner)
+    assert "may only read" in wire.refused("host_read", tool="host_run", arguments={"code": "u_echo()"})
+    assert 'Did you mean "u_echo"?' in wire.refused("host_call", tool="u_ecko")
+    assert wire.tools()["host_read"]["annotations"]["readOnlyHint"]
+
+
+def test_scripts_are_offered_outside_search_mode_only_by_a_setting(serve):
+    wire = serve(table())
+    assert "host_run" not in wire.tools()
+    assert "run = true" in wire.refused("host_run", code="1")
+    assert "host_run" in serve("[host]\nrun = true").tools()
+
+
+def test_a_chain_costs_under_a_tenth_of_its_separate_calls(serve, packhost, tmp_path, tmp_path_factory):
+    for number in range(12):
+        (tmp_path / f"part{number}.py").write_text(f"# TODO: mend part {number}\n")
+    subprocess.run("git init -q && git add . && git commit -qm 'Add the parts'", shell=True, cwd=tmp_path, check=True)
+    vault = tmp_path_factory.mktemp("vault")
+    wire = serve(
+        f"{SEARCH}[packs.fs]\nuse = 'filesystem'\nroots = ['{tmp_path}']\n"
+        f"[packs.git]\nroots = ['{tmp_path}']\n[packs.notes]\nvault = '{vault}'"
+    )
+    script = r"""
+import re
+files = sorted(set(re.findall(r"part\d+\.py", fs_grep(path=".", pattern="TODO"))))
+lines = [f"- {file}: {'Tests' if 'Tests' in git_blame(path=file) else 'nobody'}" for file in files]
+notes_add(id="owners", content="\n".join(lines))
+len(lines)
+"""
+    chained = wire.result("tools/call", name="host_run", arguments={"code": script})
+    assert text_of(chained) == "12"
+    assert (vault / "owners.md").read_text().count(": Tests") == 12
+
+    separate = [wire.result("tools/call", name="fs_grep", arguments={"path": ".", "pattern": "TODO"})]
+    separate += [
+        wire.result("tools/call", name="git_blame", arguments={"path": file.name}) for file in tmp_path.glob("*.py")
+    ]
+    assert len(json.dumps(chained)) * 10 < len(json.dumps(separate))
+    eventually(lambda: packhost("log", "--tool", "git_blame").stdout.count("git_blame") == 24)
