@@ -18,12 +18,16 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 
 # Each program, with the Debian package that provides it.
 PRODUCT_PROGRAMS = {"chromium": "chromium"}
-TEST_PROGRAMS = {"git-lfs": "git-lfs", "ssh-keygen": "openssh-client"}
+TEST_PROGRAMS = {"git-lfs": "git-lfs", "ssh-keygen": "openssh-client", "npm": "npm"}
+# The official conformance suite, and the Node that it needs.
+NODE_PACKAGES = ["@modelcontextprotocol/conformance@0.2.0-alpha.12", "node@22"]
 
 
 def run(program: str, *arguments: str) -> None:
     print("+", program, *arguments, flush=True)
-    if status := subprocess.call([shutil.which(program, path=BIN) or program, *arguments], cwd=PROJECT):
+    if status := subprocess.call(
+        [shutil.which(program, path=BIN) or shutil.which(program) or program, *arguments], cwd=PROJECT
+    ):
         sys.exit(status)
 
 
@@ -45,6 +49,13 @@ def install_programs(debian_packages: dict[str, str]) -> None:
         run("apt-get", "install", "-qq", "--yes", *missing)
 
 
+def install_node_packages() -> None:
+    stamp = VENV / "node" / "installed"
+    if not stamp.exists() or stamp.read_text() != " ".join(NODE_PACKAGES):
+        run("npm", "install", "--silent", "--prefix", str(stamp.parent), *NODE_PACKAGES)
+        stamp.write_text(" ".join(NODE_PACKAGES))
+
+
 def demo() -> None:
     install_packages()
     install_programs(PRODUCT_PROGRAMS)
@@ -54,6 +65,7 @@ def demo() -> None:
 def test(*pytest_arguments: str) -> None:
     install_packages()
     install_programs(PRODUCT_PROGRAMS | TEST_PROGRAMS)
+    install_node_packages()
     run("ruff", "check", ".")
     run("ruff", "format", "--check", ".")
     run("mypy", "--strict")
