@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from packhost import PackhostError
 from packhost.files import Encoding, detect_encoding
-from packhost_filesystem.workspace import plural
+from packhost_filesystem.workspace import bytes_in, fitting, plural
 
 SAMPLE_BYTES = 1 << 13
 CHUNK = 1 << 20
@@ -28,7 +28,7 @@ class Span:
 
 
 def read_lines(file: BinaryIO, span: Span, stated: str | None, room: int) -> tuple[str, list[str]]:
-    """At most `room` characters, and notes on the encoding and on what was left out."""
+    """At most `room` bytes, and notes on the encoding and on what was left out."""
     sample = file.read(SAMPLE_BYTES)
     encoding = _detect(sample, stated)
     reader = _Reader(file, encoding, "\r" if b"\n" not in sample and b"\r" in sample else "\n", room)
@@ -68,12 +68,13 @@ class _Reader:
                 text += more
         if text.count(self.newline) >= wanted:
             text = text.removesuffix(text.split(self.newline, wanted)[-1])
-        if len(text) <= self.room:
+        if bytes_in(text) <= self.room:
             return text, None
-        if whole := text[: text.rfind(self.newline, 0, self.room) + 1]:
+        text = fitting(text, self.room)
+        if whole := text[: text.rfind(self.newline) + 1]:
             following = span.start + whole.count(self.newline)
             return whole, f"Lines {span.start} to {following - 1}. Go on with start={following}."
-        return text[: self.room], f"The line is cut. Go on with start={span.start}, column={span.column + self.room}."
+        return text, f"The line is cut. Go on with start={span.start}, column={span.column + len(text)}."
 
     def last(self, count: int) -> tuple[str, str | None]:
         size, first = self.file.seek(0, os.SEEK_END), len(self.encoding.bom)
@@ -87,9 +88,9 @@ class _Reader:
                 break
             reach *= 4
         text = text[len(before) + 1 :] if len(lines) == count else text
-        if len(text) <= self.room:
+        if bytes_in(text) <= self.room:
             return text, None
-        text = text[-self.room :]
+        text = fitting(text[::-1], self.room)[::-1]
         if whole := text.partition(self.newline)[2]:
             kept = plural(whole.removesuffix(self.newline).count(self.newline) + 1, "line")
             return whole, f"Only the last {kept} fit. Use start and end for earlier ones."

@@ -11,7 +11,7 @@ from mcp.types import AudioContent, ImageContent
 
 from packhost import PackhostError
 from packhost_filesystem.excerpts import Span
-from packhost_filesystem.workspace import plural, word_size
+from packhost_filesystem.workspace import bytes_in, fitting, plural, word_size
 
 MAX_MEDIA_BYTES = 10_000_000
 PDF = "application/pdf"
@@ -60,12 +60,13 @@ def read_pages(file: BinaryIO, span: Span, room: int, seconds: float) -> tuple[s
         for number in range(first, min(span.end or len(pages), len(pages)) + 1):
             skipped = span.column - 1 if number == first else 0
             words = pages[number - 1].extract_text().strip()[skipped:] or "(No text. The page may be a scan.)"
-            section = f"[Page {number} of {len(pages)}]\n{words[:room]}\n"
-            if text and (len(text) + len(section) > room or time.monotonic() > deadline):
+            shown = fitting(words, room)
+            section = f"[Page {number} of {len(pages)}]\n{shown}\n"
+            if text and (bytes_in(text + section) > room or time.monotonic() > deadline):
                 return text, [f"Go on with start={number}."]
             text += section
-            if len(words) > room:
-                return text, [f"The page is cut. Go on with start={number}, column={skipped + room + 1}."]
+            if shown != words:
+                return text, [f"The page is cut. Go on with start={number}, column={skipped + len(shown) + 1}."]
     except pypdf.errors.FileNotDecryptedError:
         raise PackhostError(f"{file.name} needs a password. Ask the user for an unlocked copy.") from None
     except pypdf.errors.PyPdfError as error:

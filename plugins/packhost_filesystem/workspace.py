@@ -1,5 +1,6 @@
 """What the tools share, and how they word paths, sizes and long answers."""
 
+import codecs
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from packhost.files import Change, History, Roots, missing
 T = TypeVar("T")
 
 MAX_REPLY = 30_000
-"""Characters, not counting a closing note."""
+"""Bytes of UTF-8, as the host counts, without a closing note. By default the host cuts at 40,000."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +46,22 @@ def page(items: Sequence[T], offset: int = 0, word: Callable[[T], str | None] = 
     lines, room = [], MAX_REPLY
     for index in range(offset, len(items)):
         if line := word(items[index]):
-            if (room := room - len(line) - 1) < 0:
+            if (room := room - bytes_in(line) - 1) < 0:
                 lines.append(f"[{len(items) - index:,} more. {rest or f'Go on with offset={index}.'}]")
                 break
             lines.append(line)
     return "\n".join(lines)
+
+
+def bytes_in(text: str) -> int:
+    """A lone surrogate counts as the U+FFFD that is sent for it."""
+    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+
+
+def fitting(text: str, room: int) -> str:
+    """The longest start of `text` that takes at most `room` bytes."""
+    data = text[:room].encode(errors="surrogatepass")[:room]
+    return codecs.getincrementaldecoder("utf-8")("surrogatepass").decode(data)
 
 
 def word_size(size: int) -> str:

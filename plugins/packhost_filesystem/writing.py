@@ -12,7 +12,7 @@ from packhost import PackhostError
 from packhost.files import Edit, detect_encoding, match_line_ends, open_file, read_text
 from packhost.hints import ADDS, ALTERS, READS
 from packhost_filesystem.diffs import unified_diff
-from packhost_filesystem.workspace import MAX_REPLY, Workspace, receipt, word_size
+from packhost_filesystem.workspace import MAX_REPLY, Workspace, bytes_in, receipt, word_size
 
 SAMPLE_BYTES = 1 << 20
 CHANGES_SHOWN = 50
@@ -136,7 +136,7 @@ def _appended(path: Path, content: str, stated: str | None) -> bytes:
 def _bounded_diff(before: str, after: str) -> str:
     lines, room = [], MAX_REPLY
     for line in unified_diff(before, after):
-        if (room := room - len(line) - 1) < 0:
+        if (room := room - bytes_in(line) - 1) < 0:
             lines.append("[The rest of the diff is left out.]")
             break
         lines.append(line)

@@ -69,7 +69,7 @@ def test_any_excerpt_is_the_lines_that_it_names(monkeypatch, words, line_end, co
         (Span(start, start + count - 1), lines[start - 1 :][:count]),
         (Span(tail=count), lines[-count:]),
     ]:
-        assert read_lines(io.BytesIO("".join(lines).encode(codec)), span, codec, 30_000)[0] == "".join(wanted)
+        assert read_lines(io.BytesIO("".join(lines).encode(codec)), span, codec, 60_000)[0] == "".join(wanted)
 
 
 def test_a_long_file_is_read_whole_by_following_the_notes(fs, plant):
@@ -81,8 +81,21 @@ def test_a_long_file_is_read_whole_by_following_the_notes(fs, plant):
         pieces.append(text)
         arguments = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", "".join(notes))}
     assert "".join(pieces) == content
-    assert max(map(len, pieces)) <= 30_000
+    assert max(len(piece.encode()) for piece in pieces) <= 30_000
     assert "Only the last 1 line fit" in fs.call("read", path="a", tail=2)
+
+
+def test_no_reply_in_another_script_is_cut_again_by_the_host(fs, plant):
+    plant({f"{'汉' * 70}{number}": "" for number in range(200)} | {"a": ("字" * 99 + "x\n") * 300})
+    for tool, arguments in [
+        ("read", {"path": "a", "tail": 300}),
+        ("read_many", {"paths": ["a", "a"]}),
+        ("list", {}),
+        ("find", {"pattern": "*"}),
+        ("grep", {"pattern": "x"}),
+        ("edit", {"path": "a", "edits": [{"old": "x", "new": "y", "all": True}]}),
+    ]:
+        assert 29_000 < len(fs.call(tool, **arguments).encode()) < 31_000, tool
 
 
 def test_part_of_a_gigabyte_is_read_in_constant_memory(fs, root):
