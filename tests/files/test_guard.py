@@ -35,6 +35,13 @@ def test_a_private_key_is_closed_under_a_name_of_its_own(roots, root):
     assert not roots.is_closed(root / "Makefile")
 
 
+def test_opening_bytes_are_judged_in_place_of_the_disk(roots, root):
+    plant(root, {"deploy": KEY})
+    assert not roots.is_closed(root / "deploy", b"")
+    assert roots.is_closed(root / "absent", KEY.encode("utf-8-sig"))
+    assert roots.is_closed(root / ".env", b"plain")
+
+
 def test_a_link_is_closed_by_its_name_and_by_its_target(roots, root):
     (root / "innocent").symlink_to(".env.local")
     (root / ".env").symlink_to("values.txt")
@@ -70,6 +77,23 @@ def test_the_hosts_paths_are_protected_as_of_now(roots, root, host_paths):
     assert roots.is_protected(root / "tools" / "a.py")
     assert roots.is_protected(root / "real.toml")
     assert not roots.is_protected(root / "tools2")
+
+
+def test_every_link_on_the_way_to_a_protected_path_is_protected(roots, root, history, host_paths):
+    plant(root, {"a/live.toml": "", "b/live.toml": "", "b/hooks/pre-commit": ""})
+    for link, target in {"conf": "step", "step": "a", "other": "b", "loop": "loop"}.items():
+        (root / link).symlink_to(target)
+    host_paths += [root / "conf" / "live.toml", root / "absent" / "live.toml", root / "loop" / "live.toml"]
+    git(root, "init")
+    git(root, "config", "core.hooksPath", "ci/hooks")
+    names = ["conf", "step", "absent", "ci", "other", "a", "conf/notes"]
+    assert [name for name in names if roots.is_protected(root / name)] == names[:4]
+    for paths in [("conf", "old"), ("step", "old"), ("a", "old"), ("other", "absent"), ("other", "ci")]:
+        with pytest.raises(PackhostError, match="protected"), history.change("move") as change:
+            change.move(*paths)
+    with history.change("write") as change:
+        change.write("conf/notes", b"")
+        change.write("ci/notes", b"")
 
 
 def test_a_clients_config_is_protected_in_a_dotfiles_folder(roots, root, home):

@@ -6,21 +6,24 @@ Paths are compared in their folded spelling on every system: refusing too much o
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from packhost.files import names
 from packhost.files.names import compile_patterns, fold
 from packhost.files.repositories import GitPlaces
+from packhost.files.trees import spellings
 from packhost.hooks import Mount
 
 GIT = "git's internals, config or hooks"
 HOST = "the host's config, state, environment or scripts"
 CLIENT = "an MCP client's config"
 
-_PRIVATE_KEY = re.compile(rb"\s*-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
+OPENING_BYTES = 64
+_PRIVATE_KEY = re.compile(rb"(?:\xef\xbb\xbf)?\s*-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
 
 
 class Guard:
@@ -33,25 +36,40 @@ class Guard:
         self._protected = {kind: compile_patterns(patterns) for kind, patterns in by_name.items()}
         self._git = GitPlaces()
 
-    def is_closed(self, path: str | Path) -> bool:
+    def is_closed(self, path: str | Path, opening: bytes | None = None) -> bool:
         folded = fold(str(path))
         if folded.startswith(self._private):
             return True
-        return bool(self._closed.search(folded) or _is_private_key(str(path))) and not self._opened.search(folded)
+        secret = self._closed.search(folded) or _is_private_key(str(path), opening)
+        return bool(secret) and not self._opened.search(folded)
 
-    def protector(self, top: Path) -> Callable[[Path], str | None]:
-        """A quick function that names what protects `top`, or a path under it, as things stand now."""
+    def protector(self, top: Path) -> "Protector":
+        """What protects `top` and the paths under it, as things stand now."""
         host, linked = _real_places(tuple(self._mount.host_paths()), self._roots, second=int(time.monotonic()))
-        places = {GIT: tuple(map(fold, self._git.around(top))), HOST: host, CLIENT: linked}
+        return Protector(self._protected, {GIT: tuple(map(fold, self._git.around(top))), HOST: host, CLIENT: linked})
 
-        def protection(path: Path) -> str | None:
-            folded = fold(str(path))
-            for kind, pattern in self._protected.items():
-                if pattern.search(folded) or folded.startswith(places[kind]):
-                    return kind
-            return None
 
-        return protection
+@dataclass(frozen=True, slots=True)
+class Protector:
+    """Each method names what a path is a part of, or gives None if it may change."""
+
+    patterns: dict[str, re.Pattern[str]]
+    places: dict[str, tuple[str, ...]]
+
+    def of(self, path: str | Path) -> str | None:
+        folded = fold(str(path))
+        for kind, pattern in self.patterns.items():
+            if pattern.search(folded) or folded.startswith(self.places[kind]):
+                return kind
+        return None
+
+    def of_link(self, path: str | Path) -> str | None:
+        """A link also decides what is found at every path beneath it."""
+        folded = fold(str(path))
+        for kind, places in self.places.items():
+            if any(place.startswith(folded) for place in places):
+                return kind
+        return CLIENT if folded.split("/")[-2] in names.CONFIG_FOLDERS else self.of(path)
 
 
 @lru_cache(maxsize=8)
@@ -61,7 +79,7 @@ def _real_places(
     """The host's paths and clients' configs, and where they lead. That is slow to learn, so it is kept for a second."""
 
     def places(paths: Sequence[Path]) -> tuple[str, ...]:
-        return tuple({fold(form) for path in paths for form in (str(path), os.path.realpath(path))})
+        return tuple({fold(form) for path in paths for form in spellings(path.absolute())})
 
     def everywhere(files: list[str]) -> list[Path]:
         return [folder / file for folder in (Path.home(), *roots) for file in files]
@@ -69,8 +87,14 @@ def _real_places(
     return places([*host_paths, *everywhere(names.HOST_FILES)]), places(everywhere(names.LINKABLE_FILES))
 
 
-def _is_private_key(path: str) -> bool:
-    if os.path.splitext(path)[1].lower() in names.KEY_SUFFIXES and os.path.isfile(path):  # noqa: PTH113, PTH122
+def _is_private_key(path: str, opening: bytes | None) -> bool:
+    if os.path.splitext(path)[1].lower() not in names.KEY_SUFFIXES:  # noqa: PTH122
+        return False
+    return bool(_PRIVATE_KEY.match(opening_of(path) if opening is None else opening, 0, OPENING_BYTES))
+
+
+def opening_of(path: str | Path) -> bytes:
+    if os.path.isfile(path):  # noqa: PTH113
         with suppress(OSError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            return bool(_PRIVATE_KEY.match(file.read(64)))
-    return False
+            return file.read(OPENING_BYTES)
+    return b""

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from packhost.files.trees import spellings
+
 PATIENCE = 5
 
 
@@ -20,7 +22,7 @@ class GitPlaces:
         self._known: dict[str, tuple[list[str], list[int]]] = {}
 
     def around(self, path: Path) -> Iterator[str]:
-        """Real paths, which need not exist."""
+        """Paths, in all their spellings. They need not exist."""
         yield from self._of(path.anchor)  # The user's own config, which holds outside a repository too.
         folder, child = str(path), ""
         while folder != path.anchor:
@@ -33,7 +35,7 @@ class GitPlaces:
     def _of(self, work_tree: str) -> list[str]:
         places, times = self._known.get(work_tree, ([], None))
         if times != _change_times(places):
-            places = list(dict.fromkeys(map(os.path.realpath, _ask_git(Path(work_tree)))))
+            places = [form for place in set(_ask_git(Path(work_tree))) for form in spellings(place)]
             self._known[work_tree] = places, _change_times(places)
         return places
 

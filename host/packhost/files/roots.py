@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from packhost.errors import PackhostError
-from packhost.files.guard import CLIENT, GIT, Guard
-from packhost.files.names import CONFIG_FOLDERS, fold
+from packhost.files.guard import GIT, Guard
+from packhost.files.names import fold
 from packhost.files.repositories import is_git_folder
 from packhost.files.trees import is_link, walk
 from packhost.hooks import Mount
@@ -53,37 +53,46 @@ class Roots:
             self._refuse_closed(form, path)
         if write:
             self._refuse_read_only(real, path)
-            protection = self._guard.protector(real)
+            protector = self._guard.protector(real)
             for form in forms:
-                _refuse_protected(protection(form), path)
+                _refuse_protected(protector.of(form), path)
         return real
 
     def check_tree(self, tree: Path, at: Path, *, write: bool) -> None:
         """Refuse to use `tree` as a whole if anything in it would be refused, were the tree at the real path `at`."""
-        protection = self._guard.protector(at)
+        protector = self._guard.protector(at)
         for entry, status in walk(tree):
             path = at / entry.relative_to(tree)
             self._refuse_closed(path, path)
             if write:
                 if path in self.folders:
                     raise PackhostError(f"{path} is a root, so it must stay where it is.")
-                if is_link(status) and fold(path.name).strip("/") in CONFIG_FOLDERS:
-                    _refuse_protected(CLIENT, path)
                 bare = entry.name == "HEAD" and is_git_folder(str(entry.parent))
-                _refuse_protected(GIT if bare else protection(path), path)
+                _refuse_protected(
+                    GIT if bare else protector.of_link(path) if is_link(status) else protector.of(path), path
+                )
 
     def contains(self, real: PurePath) -> bool:
         return any(real.is_relative_to(folder) for folder in self.folders)
 
-    def is_closed(self, path: str | Path) -> bool:
-        """Whether an absolute path is a key or credential file. Quick enough for listings: it resolves no link."""
-        return self._guard.is_closed(path)
+    def is_closed(self, path: str | Path, opening: bytes | None = None) -> bool:
+        """Whether an absolute path is a key or credential file. Quick enough for listings: it resolves no link.
+
+        `opening`, a file's first 64 bytes or more, is judged in place of what is on the disk.
+        """
+        return self._guard.is_closed(path, opening)
 
     def is_protected(self, path: str | Path) -> bool:
         """Whether changing what is at an absolute path, or what a link there leads to, could run code."""
-        real = _real(Path(path))
-        protection = self._guard.protector(real)
-        return bool(protection(real) or protection(Path(path)))
+        given = Path(path)
+        real, own = _real(given), _real(given.parent) / given.name
+        protector = self._guard.protector(real)
+        if protector.of(real) or protector.of(given):
+            return True
+        # Whatever is not a real folder is a link, or could be replaced by one.
+        if own == real:
+            return not own.is_dir() and bool(protector.of_link(own))
+        return bool(self._guard.protector(own).of_link(own))
 
     def _absolute(self, path: str | Path) -> Path:
         if not self.folders:

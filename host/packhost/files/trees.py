@@ -7,11 +7,27 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _JUNCTION = 0xA0000003
+_MAX_STEPS = 1000  # Links can form a loop.
 
 
 def is_link(status: os.stat_result) -> bool:
     """Whether `lstat` saw a symlink or a junction, which Windows calls a folder."""
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+
+
+def spellings(path: Path) -> set[str]:
+    """An absolute path as it reads at each link on its way, and at the end. Each link is a prefix of one of them."""
+    found, here, rest = {os.path.realpath(path)}, "", list(path.parts)
+    for _ in range(_MAX_STEPS):
+        if not rest:
+            break
+        step = os.path.normpath(os.path.join(here, rest.pop(0)))  # noqa: PTH118
+        if os.path.islink(step):  # noqa: PTH114
+            found.add(os.sep.join([step, *rest]))  # noqa: PTH118
+            rest[:0] = Path(step).readlink().parts
+        else:
+            here = step
+    return found
 
 
 def walk(top: Path) -> Iterator[tuple[Path, os.stat_result]]:
