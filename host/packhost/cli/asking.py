@@ -1,20 +1,17 @@
 """Shows a person what is about to happen, and asks."""
 
 import difflib
-import re
 import sys
 
 from packhost.calls import Json
 from packhost.clients.masks import masked
 from packhost.clients.table import Client
 from packhost.config.edit import Changes, Document
-
-# Shown as they are, these could hide lines from the person who is deciding.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from packhost.showing import visible
 
 
 def show(text: str) -> None:
-    print(_CONTROL.sub("\ufffd", text), flush=True)
+    print(*map(visible, text.split("\n")), sep="\n", flush=True)
 
 
 def confirm(question: str, yes: bool) -> bool:

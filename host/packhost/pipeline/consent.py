@@ -12,6 +12,7 @@ from packhost.config import PackTable
 from packhost.errors import PackhostError
 from packhost.masking import mask
 from packhost.records import approvals
+from packhost.showing import visible
 
 ANSWER_PATIENCE = 600.0
 LONGEST_VALUE = 4000
@@ -74,5 +75,5 @@ def _describe(call: Call) -> str:
         text = mask(json.dumps(value, ensure_ascii=False))
         rest = f"… and {len(text) - LONGEST_VALUE} more characters" if len(text) > LONGEST_VALUE else ""
         line = f"{json.dumps(name, ensure_ascii=False)[1:-1]}: {text[:LONGEST_VALUE]}{rest}"
-        lines.append("".join(c if c.isprintable() else f"\\u{ord(c):04x}" for c in line))
+        lines.append(visible(line))
     return "\n".join(lines)

@@ -14,6 +14,7 @@ from packhost.errors import ConfigError
 from packhost.files import write_atomically
 from packhost.host import Host, start_all
 from packhost.packs import Listing, run_in_thread
+from packhost.showing import visible
 
 _PATIENCE = 120.0
 # Some servers offer a tool only to a client that can answer its questions.
@@ -68,7 +69,7 @@ def _diff(old: dict[str, LockedPack], new: dict[str, LockedPack]) -> str:
         for line in difflib.unified_diff(before.get(name, []), after.get(name, []), name, name, lineterm="", n=1)
     ]
     # Text that a terminal would hide is text that the model would still read.
-    return "\n".join("".join(c if c.isprintable() else f"\\u{ord(c):04x}" for c in line) for line in lines)
+    return "\n".join(map(visible, lines))
 
 
 def _items(packs: dict[str, LockedPack]) -> dict[str, list[str]]:

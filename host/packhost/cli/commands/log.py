@@ -11,6 +11,7 @@ from packhost.calls import Json
 from packhost.cli.tables import format_table
 from packhost.errors import ConfigError
 from packhost.records import call_log
+from packhost.showing import visible
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
@@ -19,7 +20,7 @@ def run(options: Namespace) -> int:
     wanted = _filter(options)
     if options.summary:
         rows = _summarise(record for record in call_log.read() if record and wanted(record))
-        cells = [[str(value) for value in row.values()] for row in rows]
+        cells = [[visible(str(value)) for value in row.values()] for row in rows]
         heading = ("TOOL", "CALLS", "ERRORS", "REFUSED", "MEDIAN MS", "LONGEST MS")
         print(json.dumps(rows, indent=2) if options.json else format_table(heading, cells))
         return 0
@@ -70,7 +71,7 @@ def _show(records: Iterable[Json], *, as_json: bool) -> None:
             arguments = json.dumps(record["arguments"], ensure_ascii=False)
             line = f"{time}  {record['tool']:<24} {ending:<8} {record['ms']:>8} ms  {who}  {arguments}"
         # Callers choose much of this text, and must not be able to move the cursor or forge a line.
-        print("".join(c if c.isprintable() else "\ufffd" for c in line), flush=True)
+        print(visible(line), flush=True)
 
 
 def _summarise(records: Iterable[Json]) -> list[Json]:
