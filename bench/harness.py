@@ -1,5 +1,6 @@
 """What the benchmarks share: peers from their registries, a lean client, and side-by-side timing."""
 
+import compileall
 import json
 import os
 import platform
@@ -12,9 +13,13 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+import psutil
 import tomlkit
 
 OLD, NEW = "2025-11-25", "2026-07-28"
+CLIENT = {"name": "bench", "version": "1"}
+PACKHOST = [sys.executable, "-P", "-m", "packhost"]
+PROJECT = Path(__file__).parent.parent
 PEERS = Path(os.environ.get("BENCH_PEERS", Path(__file__).parent / ".peers"))
 
 
@@ -38,6 +43,12 @@ def node_peer(package: str) -> Path:
     return folder / "node_modules" / ".bin"
 
 
+def envelope(version: str) -> dict:
+    """What each request of this era carries in its params."""
+    meta = {"protocolVersion": NEW, "clientCapabilities": {}, "clientInfo": CLIENT}
+    return {"_meta": {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}} if version == NEW else {}
+
+
 class Server(AbstractContextManager):
     """A server on stdio, asked one thing at a time. The SDK's client would cost more than what is measured."""
 
@@ -45,14 +56,11 @@ class Server(AbstractContextManager):
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **popen
         )
-        self._id, self._envelope = 0, {}
-        client = {"name": "bench", "version": "1"}
+        self._id, self._envelope = 0, envelope(version)
         if version == NEW:
-            meta = {"protocolVersion": NEW, "clientCapabilities": {}, "clientInfo": client}
-            self._envelope = {"_meta": {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}}
             self.request("server/discover")
         else:
-            self.request("initialize", protocolVersion=version, capabilities={}, clientInfo=client)
+            self.request("initialize", protocolVersion=version, capabilities={}, clientInfo=CLIENT)
             self._write({"method": "notifications/initialized"})
         self.tools = self.request("tools/list")["tools"]
 
@@ -75,16 +83,28 @@ class Server(AbstractContextManager):
         assert not result.get("isError"), result
         return "\n".join(block["text"] for block in result["content"] if block["type"] == "text")
 
+    def megabytes(self) -> float:
+        """Resident, with its children."""
+        process = psutil.Process(self._process.pid)
+        return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]) / 2**20
+
     def _write(self, message: dict) -> None:
         self._process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
         self._process.stdin.flush()
 
 
-def packhost(scratch: Path, toml: str, version: str = OLD, **environment: str) -> Server:
+def configure(scratch: Path, toml: str) -> tuple[list, dict[str, str]]:
+    """The option and the environment that make packhost use this config, and keep to this folder."""
+    scratch.mkdir(exist_ok=True)
     config = scratch / "mcp.toml"
-    config.write_text(toml, encoding="utf-8")
-    command = [sys.executable, "-m", "packhost", "serve", "--config", config]
-    return Server(command, version, env=os.environ | {"PACKHOST_HOME": str(scratch / "packhost"), **environment})
+    if not config.exists() or config.read_text(encoding="utf-8") != toml:
+        config.write_text(toml, encoding="utf-8")
+    return ["--config", config], os.environ | {"PACKHOST_HOME": str(scratch / "packhost")}
+
+
+def packhost(scratch: Path, toml: str, version: str = OLD, **environment: str) -> Server:
+    option, env = configure(scratch, toml)
+    return Server([*PACKHOST, "serve", *option], version, env=env | environment)
 
 
 def compare(job: str, contenders: Mapping[str, Callable[[], object]], *, rounds: int = 10, calls: int = 100) -> None:
@@ -97,9 +117,23 @@ def compare(job: str, contenders: Mapping[str, Callable[[], object]], *, rounds:
                 run()
                 if round:  # The first round warms up.
                     times[name].append(time.perf_counter() - start)
-    (name, ours), *peers = ((name, statistics.median(each) * 1000) for name, each in times.items())
-    cells = [f"{name} {ours:.3f} ms", *(f"{name} {theirs:.3f} ms ({theirs / ours:.1f}x)" for name, theirs in peers)]
+    report(job, {name: statistics.median(each) * 1000 for name, each in times.items()})
+
+
+def report(job: str, figures: Mapping[str, float], unit: str = "ms") -> None:
+    """Ours comes first. A ratio above 1 is in its favour, and for a rate that means more."""
+    (name, ours), *peers = figures.items()
+    ratios = {peer: ours / theirs if unit.endswith("/s") else theirs / ours for peer, theirs in peers}
+    cells = [f"{name} {_short(ours)} {unit}"]
+    cells += [f"{peer} {_short(theirs)} {unit} ({ratios[peer]:.2f}x)" for peer, theirs in peers]
     print(f"{job:<44}", "   ".join(cells), flush=True)
+    if file := os.environ.get("BENCH_RESULTS"):
+        with Path(file).open("a", encoding="utf-8") as results:
+            print(json.dumps({"module": Path(sys.argv[0]).stem, "job": job, "ratios": ratios}), file=results)
+
+
+def _short(figure: float) -> str:
+    return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
 
 
 def mounted(namespace: str, command: list, **keys) -> str:
@@ -109,4 +143,7 @@ def mounted(namespace: str, command: list, **keys) -> str:
 
 
 def describe_machine() -> None:
+    """And compile our bytecode, as pip has the peers'."""
+    for folder in ("host", "plugins"):
+        compileall.compile_dir(PROJECT / folder, quiet=1)
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")

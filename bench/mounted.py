@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from contextlib import ExitStack
 from functools import partial
@@ -99,24 +98,6 @@ def time_relay(scratch: Path, everything: list) -> None:
                 compare(f"{era} relayed echo, {size:,} bytes", jobs, calls=count)
 
 
-def time_start(scratch: Path, everything: list) -> None:
-    def start(folder: Path, toml: str) -> None:
-        stack.enter_context(packhost(folder, toml))
-
-    configs = {"50 cached servers": "".join(mounted(f"s{n}", everything) for n in range(50)), "none": ""}
-    jobs = {}
-    for name, toml in configs.items():
-        (folder := scratch / name).mkdir()
-        (folder / "mcp.toml").write_text(toml)
-        listing = [sys.executable, "-m", "packhost", "list", "--config", folder / "mcp.toml"]
-        subprocess.run(
-            listing, env=os.environ | {"PACKHOST_HOME": str(folder / "packhost")}, capture_output=True, check=True
-        )
-        jobs[name] = partial(start, folder, toml)
-    with ExitStack() as stack:
-        compare("launch until tools are listed", jobs, rounds=7, calls=1)
-
-
 def main(scratch: Path) -> None:
     describe_machine()
     (project := scratch / "project").mkdir()
@@ -125,7 +106,6 @@ def main(scratch: Path) -> None:
         subprocess.run(["git", *words.split()], cwd=project, check=True)
     check_equal(scratch, project)
     time_relay(scratch, commands(project)["all"])
-    time_start(scratch, commands(project)["all"])
 
 
 if __name__ == "__main__":

@@ -23,23 +23,34 @@ class Terminal:
     def __init__(self) -> None:
         self.stdio = claim_stdio()
 
+    @property
+    def columns(self) -> int | None:
+        return os.get_terminal_size(self.stdio.output).columns if os.isatty(self.stdio.output) else None
+
     def read(self) -> bytes:
         with os.fdopen(self.stdio.input, "rb", closefd=False) as stream:
             return stream.read()
 
     def write(self, text: str) -> None:
         with os.fdopen(self.stdio.output, "wb", closefd=False) as stream:
-            stream.write(mend_unicode(mask(text)).encode())
+            stream.write(fit_to_print(text).encode())
 
     def print(self, text: str = "") -> None:
         self.write(text if text.endswith("\n") else f"{text}\n")
 
     def print_json(self, value: object) -> None:
-        self.print(json.dumps(value, indent=2, ensure_ascii=False))
+        self.print(as_json(value))
 
     def print_table(self, heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        columns = os.get_terminal_size(self.stdio.output).columns if os.isatty(self.stdio.output) else None
-        self.print(format_table(heading, rows, columns))
+        self.print(format_table(heading, rows, self.columns))
+
+
+def fit_to_print(text: str) -> str:
+    return mend_unicode(mask(text))
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
 
 
 def run_with_host(

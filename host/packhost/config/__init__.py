@@ -7,7 +7,7 @@ from packhost.config.lock import LockedPack, format_lock, lock_beside, read_lock
 from packhost.config.model import ConfigFile, HttpConfig, OAuthConfig
 from packhost.config.rules import Rules, is_read_only
 from packhost.config.trust import trust
-from packhost.config.watch import ConfigWatcher
+from packhost.config.watch import ConfigWatcher, deciding_paths
 
 __all__ = [
     "FILE_NAME",
@@ -20,6 +20,7 @@ __all__ = [
     "OAuthConfig",
     "PackTable",
     "Rules",
+    "deciding_paths",
     "default_config",
     "format_lock",
     "is_read_only",

@@ -86,6 +86,8 @@ class Config:
     http: HttpConfig
     packs: dict[str, PackTable]
     """The enabled packs, in the file's order."""
+    variables: set[str]
+    """The environment variables that it names."""
     notice: str | None = None
     """Why a file that was found is not the one in use."""
 
@@ -99,9 +101,9 @@ def default_config() -> Config:
 
 
 def _from_tables(file: Path | None, tables: Json) -> Config:
-    tables = _expand_host_keys(with_overrides(tables), file)
+    tables = with_overrides(tables)
     try:
-        checked = ConfigFile.model_validate(tables)
+        checked = ConfigFile.model_validate(_expand_host_keys(tables, file))
     except ValidationError as error:
         raise invalid(error, ConfigFile, file) from None
     for reserved in ("", HOST_NAMESPACE):
@@ -113,7 +115,7 @@ def _from_tables(file: Path | None, tables: Json) -> Config:
         for name, pack in checked.packs.items()
         if pack.enabled
     }
-    return Config(file, checked.host, checked.http, packs)
+    return Config(file, checked.host, checked.http, packs, variables_in(tables))
 
 
 def _pack_table(

@@ -8,6 +8,7 @@ from packhost.config.locate import FILE_NAME, load_config, user_config_file
 from packhost.config.lock import lock_beside
 from packhost.config.trust import trust_folder
 from packhost.errors import ConfigError
+from packhost.launch import file_version
 
 SETTLING = 0.1
 
@@ -36,18 +37,10 @@ class ConfigWatcher:
         return config
 
     def _look(self) -> object:
-        return [_version(path) for path in deciding_paths(self._in_use)]
+        return [file_version(path) for path in deciding_paths(self._in_use)]
 
 
 def deciding_paths(in_use: Path | None) -> list[Path]:
     """All that decides which config is loaded, and what it says."""
     own = [in_use, lock_beside(in_use)] if in_use else []
     return [*own, Path(FILE_NAME).absolute(), user_config_file(), trust_folder()]
-
-
-def _version(path: Path) -> object:
-    try:
-        status = path.stat()
-        return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    except OSError:
-        return None

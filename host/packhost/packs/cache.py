@@ -3,7 +3,6 @@
 Several hosts may share the folder. Nothing here fails: without the cache, a pack is simply started.
 """
 
-import hashlib
 import json
 from contextlib import suppress
 from functools import cache
@@ -14,6 +13,7 @@ from packhost.config import PackTable
 from packhost.errors import PackhostError
 from packhost.files import write_private
 from packhost.folders import cache_folder
+from packhost.launch import digest
 from packhost.packs.link import Listing, Source, modification_times
 
 _FAULTS = (OSError, ValueError, TypeError, PackhostError)
@@ -25,7 +25,7 @@ class CachedListing:
     def __init__(self, table: PackTable, source: Source) -> None:
         self._source = source
         # An installed pack may describe the working folder.
-        self._slot = _digest([table.file, table.namespace, source.in_process and Path.cwd()])
+        self._slot = digest([table.file, table.namespace, source.in_process and Path.cwd()])
 
     def load(self, made_for: str | None = None) -> Listing | None:
         """None when it is missing, damaged or outdated."""
@@ -42,10 +42,16 @@ class CachedListing:
             _, replaced = self._read(listing.made_for if not self._source.in_process else None)
         with suppress(*_FAULTS):
             content = json.dumps([self._identity(), listing.as_json()]).encode()
-            for made_for in (None,) if self._source.in_process else (None, listing.made_for):
-                write_private(self._file(made_for), content)
+            for file in self.files_of(listing):
+                write_private(file, content)
             self._file(None).with_suffix(".letdown").unlink()
         return replaced
+
+    def files_of(self, listing: Listing) -> list[Path]:
+        return [self._file(None), *([] if self._source.in_process else [self._file(listing.made_for)])]
+
+    def holds(self, listing: Listing) -> bool:
+        return listing == self.load(None if self._source.in_process else listing.made_for)
 
     def note_letdown(self) -> None:
         """Remember that the pack failed or was too slow, so that no later list waits for it."""
@@ -62,20 +68,12 @@ class CachedListing:
         return identity, Listing(**fields)
 
     def _file(self, made_for: str | None) -> Path:
-        variant = "" if made_for is None else f"-{_digest(made_for)[:8]}"
-        return listings_folder() / f"{self._slot}{variant}.json"
+        variant = "" if made_for is None else f"-{digest(made_for)[:8]}"
+        return cache_folder() / "listings" / f"{self._slot}{variant}.json"
 
     def _identity(self) -> str:
         # Hashed, because settings hold secrets.
-        return _digest([_versions(), self._source.identity()])
-
-
-def listings_folder() -> Path:
-    return cache_folder() / "listings"
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
+        return digest([_versions(), self._source.identity()])
 
 
 @cache

@@ -39,8 +39,8 @@ class Pack:
         self.problem: str | None = None
         """Why the last start failed, or the last run ended."""
         self._on_change = on_change
-        self._cache = CachedListing(table, source)
-        self.listing = self._cache.load()
+        self.cache = CachedListing(table, source)
+        self.listing = self.cache.load()
         self._lists_due: float | None = None
         self._relisting: asyncio.Task[None] | None = None
         self._outdated = False
@@ -70,7 +70,7 @@ class Pack:
         """Prefer the listing that the server gave to a client like the present one."""
         if self._run or self.source.in_process or not self.listing or self.listing.made_for == profile:
             return
-        if listing := self._cache.load(profile):
+        if listing := self.cache.load(profile):
             self.listing = listing
             self._on_change(self, None)
 
@@ -88,14 +88,14 @@ class Pack:
     async def start_for_listing(self, longest: float = math.inf) -> None:
         """Start the pack, and wait a little for it unless that has been in vain before."""
         if self._lists_due is None:
-            self._lists_due = 0 if self._cache.has_let_down() else time.monotonic() + LIST_PATIENCE
+            self._lists_due = 0 if self.cache.has_let_down() else time.monotonic() + LIST_PATIENCE
         self.begin_start()
         if self.problem is None and (patience := min(longest, self._lists_due - time.monotonic())) > 0:
             try:
                 await asyncio.wait_for(self.start(), patience)
             except TimeoutError:
                 if patience < longest:
-                    self._cache.note_letdown()
+                    self.cache.note_letdown()
 
     def list_again(self) -> asyncio.Task[None]:
         self._outdated = True
@@ -206,13 +206,13 @@ class Pack:
         self._failures += 1
         # An installed pack that fails does so quickly, and may well have been mended by the next start.
         if self.listing is None and not self.source.in_process:
-            self._cache.note_letdown()
+            self.cache.note_letdown()
 
     async def _list(self, link: Link) -> None:
         self._outdated = False
         listing = Listing(**mask_json((await link.describe()).as_json()))
         if listing != self.listing:
-            if replaced := await asyncio.to_thread(self._cache.save, listing):
+            if replaced := await asyncio.to_thread(self.cache.save, listing):
                 self._log_changes(replaced, listing)
             self.listing = listing
             self._on_change(self, None)

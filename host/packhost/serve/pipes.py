@@ -6,9 +6,12 @@ import socket
 import stat
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
+from itertools import chain
 
+from packhost.packs import run_in_thread
 from packhost.processes import Stdio
 from packhost.wire import MAX_MESSAGE_BYTES
 
@@ -18,9 +21,10 @@ _CHUNK = 256 * 1024
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
-def open_pipes(stdio: Stdio) -> AbstractAsyncContextManager[Streams]:
+def open_pipes(stdio: Stdio, earlier: Iterable[bytes] = ()) -> AbstractAsyncContextManager[Streams]:
+    """`earlier` blocks, and yields what another reader has taken from the input, until that one has let go."""
     direct = _can_poll(stdio.input) and _can_poll(stdio.output)
-    return _connect_directly(stdio) if direct else _connect_through_threads(stdio)
+    return (_connect_directly if direct else _connect_through_threads)(stdio, iter(earlier))
 
 
 def _can_poll(descriptor: int) -> bool:
@@ -29,31 +33,35 @@ def _can_poll(descriptor: int) -> bool:
 
 
 @asynccontextmanager
-async def _connect_directly(stdio: Stdio) -> AsyncIterator[Streams]:
+async def _connect_directly(stdio: Stdio, earlier: Iterator[bytes]) -> AsyncIterator[Streams]:
     loop = asyncio.get_running_loop()
     reader = asyncio.StreamReader(MAX_MESSAGE_BYTES)
-    incoming, _ = await loop.connect_read_pipe(
-        lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(stdio.input, "rb", 0)
-    )
+
+    async def read() -> None:
+        while data := await run_in_thread(partial(next, earlier, b"")):
+            reader.feed_data(data)
+        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(stdio.input, "rb", 0))
+
     outgoing, protocol = await loop.connect_write_pipe(
         lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), os.fdopen(stdio.output, "wb", 0)
     )
     # So that a reply counts as sent only when all of it has left this process.
     outgoing.set_write_buffer_limits(0)
+    reading = asyncio.create_task(read())
     try:
         yield reader, asyncio.StreamWriter(outgoing, protocol, None, loop)
     finally:
-        incoming.close()
+        reading.cancel()
         outgoing.close()
 
 
 @asynccontextmanager
-async def _connect_through_threads(stdio: Stdio) -> AsyncIterator[Streams]:
+async def _connect_through_threads(stdio: Stdio, earlier: Iterator[bytes]) -> AsyncIterator[Streams]:
     """For what an event loop cannot wait on: files, terminals, and the pipes that Windows clients make."""
     ours, theirs = socket.socketpair()
 
     def copy_in() -> None:
-        while data := os.read(stdio.input, _CHUNK):
+        for data in chain(earlier, iter(partial(os.read, stdio.input, _CHUNK), b"")):
             theirs.sendall(data)
 
     def copy_out() -> None:

@@ -8,7 +8,10 @@ from mcp.shared.message import SessionMessage
 from mcp.types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
 
 from packhost.host import Host
+from packhost.launch import Replay
+from packhost.packs import run_in_thread
 from packhost.processes import Stdio
+from packhost.serve.opening import OpeningKeeper
 from packhost.serve.pipes import open_pipes
 from packhost.serve.server import HostServer
 from packhost.serve.stream import ClientStream
@@ -20,11 +23,11 @@ PARTING_PATIENCE = 1.0
 """Seconds to finish what a client asked before it closed its end, as a shell pipe does at once."""
 
 
-async def serve_stdio(host: Host, stdio: Stdio) -> None:
+async def serve_stdio(host: Host, stdio: Stdio, replay: Replay) -> None:
     installed = [pack for pack in host.roster.unlisted() if pack.source.in_process]
     await asyncio.gather(*(pack.start_for_listing(HANDSHAKE_PATIENCE) for pack in installed))
-    async with open_pipes(stdio) as streams:
-        stream = StdioStream(*streams)
+    async with open_pipes(stdio, await run_in_thread(replay.stop)) as streams:
+        stream = StdioStream(*streams, OpeningKeeper(host, replay))
         server = HostServer(host)
         serving = asyncio.create_task(server.run(stream, stream, server.create_initialization_options()))
         serving.add_done_callback(lambda _: stream.ended.set())
@@ -39,8 +42,11 @@ async def serve_stdio(host: Host, stdio: Stdio) -> None:
 
 
 class StdioStream(LineStream, ClientStream):
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, keeper: OpeningKeeper | None = None
+    ) -> None:
         super().__init__(reader, writer)
+        self._keeper = keeper
         self.ended = asyncio.Event()
         self._unanswered: set[object] = set()
 
@@ -54,14 +60,20 @@ class StdioStream(LineStream, ClientStream):
             self.ended.set()
             raise
         message = item.message
-        if type(message) is JSONRPCRequest and message.method != "subscriptions/listen":
-            self._unanswered.add(message.id)
+        if type(message) is JSONRPCRequest:
+            if self._keeper:
+                self._keeper.hear(message)
+            if message.method != "subscriptions/listen":
+                self._unanswered.add(message.id)
         elif type(message) is JSONRPCNotification and message.method == "notifications/cancelled":
             with suppress(TypeError):
                 self._unanswered.discard((message.params or {}).get("requestId"))
         return item
 
     async def send(self, item: SessionMessage, /) -> None:
-        await super().send(item)
-        if type(item.message) in (JSONRPCResponse, JSONRPCError):
-            self._unanswered.discard(item.message.id)  # type: ignore[union-attr]
+        message = item.message
+        if type(message) is not JSONRPCResponse and type(message) is not JSONRPCError:
+            return await super().send(item)
+        if not self._keeper or await self._keeper.lets_through(message):
+            await super().send(item)
+        return self._unanswered.discard(message.id)

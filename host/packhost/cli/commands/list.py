@@ -1,84 +1,18 @@
-import json
+import os
+import sys
 from argparse import Namespace
-from functools import partial
 
-from packhost.calls import HOST_NAMESPACE, Caller, Json
-from packhost.cli.progress import start_with_progress
-from packhost.cli.terminal import Terminal, run_with_host
-from packhost.host import Host, lists
-from packhost.packs import list_all
-from packhost.pipeline.bounds import BYTES_A_TOKEN
-
-_PATIENCE = 30.0
+from packhost.launch import Recording
 
 
 def run(options: Namespace) -> int:
-    return run_with_host(options, partial(_list, options))
+    recording = Recording("list", options.config)
+    form = f"{options.json} {os.isatty(1) and os.get_terminal_size(1).columns}"
+    if not options.resources and (text := recording.answers.get(form)):
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+        return 0
 
+    from packhost.cli.listing import list_afresh
 
-async def _list(options: Namespace, host: Host, terminal: Terminal) -> int:
-    await start_with_progress(host.roster.unlisted(), _PATIENCE)
-    live = (
-        await list_all(lambda params: lists.list_resources(host, params, Caller()), "resources")
-        if options.resources
-        else None
-    )
-    report = await _report(host, live)
-    if options.json:
-        terminal.print_json(report)
-    else:
-        _print(report, terminal)
-    return 1 if report["failures"] or report["clashes"] else 0
-
-
-async def _report(host: Host, live_resources: list[Json] | None) -> Json:
-    listed = {tool["name"] for tool in (await lists.list_tools(host, {}, Caller()))["tools"]}
-    catalogue = host.roster.catalogue
-    by_pack: dict[str, list[Json]] = {namespace: [] for namespace in catalogue.members}
-    for name, entry in catalogue.tools.entries.items():
-        if entry.namespace != HOST_NAMESPACE or name in listed:
-            by_pack[entry.namespace].append(catalogue.definition(name, entry))
-    return {
-        "tools": [tool for tools in by_pack.values() for tool in tools],
-        "prompts": catalogue.definitions(catalogue.prompts),
-        "resources": catalogue.resources() if live_resources is None else live_resources,
-        "resourceTemplates": catalogue.templates(),
-        "packs": [_cost(namespace, tools) for namespace, tools in by_pack.items()],
-        "searched": host.is_searched(),
-        "failures": {
-            p.namespace: p.problem or "It is still starting."
-            for p in host.roster.packs.values()
-            if p.problem or not p.listing
-        },
-        "clashes": catalogue.clashes,
-    }
-
-
-def _cost(namespace: str, tools: list[Json]) -> Json:
-    size = sum(
-        len(json.dumps(tool, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")) + 1 for tool in tools
-    )
-    return {"namespace": namespace, "tools": len(tools), "bytes": size, "tokens": size // BYTES_A_TOKEN}
-
-
-def _print(report: Json, terminal: Terminal) -> None:
-    resources = [_row(item, "uriTemplate") for item in report["resourceTemplates"]]
-    sections = {
-        "TOOL": [_row(tool, "name") for tool in report["tools"]],
-        "PROMPT": [_row(prompt, "name") for prompt in report["prompts"]],
-        "RESOURCE": resources + [_row(item, "uri") for item in report["resources"]],
-    }
-    for title, rows in sections.items():
-        if rows:
-            terminal.print_table((title, "DESCRIPTION"), rows)
-            terminal.print()
-    costs = [
-        (pack["namespace"], str(pack["tools"]), f"{pack['bytes']:,}", f"{pack['tokens']:,}") for pack in report["packs"]
-    ]
-    terminal.print_table(("PACK", "TOOLS", "BYTES", "ABOUT TOKENS"), costs)
-    if report["searched"]:
-        terminal.print("\nClients are given only the host's tools and those under show, and search for the rest.")
-
-
-def _row(item: Json, key: str) -> tuple[str, str]:
-    return item[key], (item.get("description") or "").strip().partition("\n")[0]
+    return list_afresh(options, recording, form)

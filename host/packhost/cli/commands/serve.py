@@ -1,50 +1,17 @@
-import asyncio
-import json
-import sys
 from argparse import Namespace
 
-from packhost.cli.terminal import Terminal, run_with_host
-from packhost.clients.entry import ENTRY_NAME, host_entry
-from packhost.config import ConfigWatcher
 from packhost.errors import ConfigError
-from packhost.host import Host, follow_saves
-from packhost.serve import serve_stdio
-
-DEFAULT_PORT = 8765
-
-_EXPLANATION = """\
-packhost is now waiting for an MCP client to speak to it on standard input. Press Ctrl+C to stop.
-You do not run this command yourself. Your AI client does, once `packhost install CLIENT` has given it this entry:
-
-  "{name}": {entry}
-
-To use the packs from this terminal, try `packhost list`, `packhost call` or `packhost doctor`.
-"""
+from packhost.launch import Recording, Replay
 
 
 def run(options: Namespace) -> int:
-    if not options.http and (options.host or options.port is not None or options.no_auth):
-        raise ConfigError("--host, --port and --no-auth go with --http.")
-    at_terminal = sys.stdin.isatty()
+    replay = None
+    if not options.http:
+        if options.host or options.port is not None or options.no_auth:
+            raise ConfigError("--host, --port and --no-auth go with --http.")
+        replay = Replay(Recording("serve", options.config))
+        replay.start()
 
-    async def serve(host: Host, terminal: Terminal) -> int:
-        following = asyncio.create_task(follow_saves(host, ConfigWatcher(options.config, host.config.file)))
-        try:
-            if options.http:
-                # Imported here, since a stdio host has no use for a web server.
-                from packhost.serve.http import serve_http
+    from packhost.cli.serving import serve
 
-                port = DEFAULT_PORT if options.port is None else options.port
-                await serve_http(
-                    host, options.host or "127.0.0.1", port, auth=host.config.http.auth and not options.no_auth
-                )
-            else:
-                if at_terminal:
-                    entry = json.dumps(host_entry(host.config.file), ensure_ascii=False)
-                    print(_EXPLANATION.format(name=ENTRY_NAME, entry=entry), file=sys.stderr)
-                await serve_stdio(host, terminal.stdio)
-        finally:
-            following.cancel()
-        return 0
-
-    return run_with_host(options, serve, log_level=None)
+    return serve(options, replay)

@@ -1,0 +1,55 @@
+"""What `serve` does once the heavy imports are due."""
+
+import asyncio
+import json
+import sys
+from argparse import Namespace
+
+from packhost.cli.terminal import Terminal, run_with_host
+from packhost.config import ConfigWatcher
+from packhost.host import Host, follow_saves
+from packhost.launch import Replay
+from packhost.serve import serve_stdio
+
+DEFAULT_PORT = 8765
+
+_EXPLANATION = """\
+packhost is now waiting for an MCP client to speak to it on standard input. Press Ctrl+C to stop.
+You do not run this command yourself. Your AI client does, once `packhost install CLIENT` has given it this entry:
+
+  "{name}": {entry}
+
+To use the packs from this terminal, try `packhost list`, `packhost call` or `packhost doctor`.
+"""
+
+
+def serve(options: Namespace, replay: Replay | None) -> int:
+    """Over HTTP if there is no `replay`."""
+    at_terminal = sys.stdin.isatty()
+
+    async def main(host: Host, terminal: Terminal) -> int:
+        following = asyncio.create_task(follow_saves(host, ConfigWatcher(options.config, host.config.file)))
+        try:
+            if replay:
+                if at_terminal:
+                    _explain(host)
+                await serve_stdio(host, terminal.stdio, replay)
+            else:
+                # Imported here, since a stdio host has no use for a web server.
+                from packhost.serve.http import serve_http
+
+                port = DEFAULT_PORT if options.port is None else options.port
+                auth = host.config.http.auth and not options.no_auth
+                await serve_http(host, options.host or "127.0.0.1", port, auth=auth)
+        finally:
+            following.cancel()
+        return 0
+
+    return run_with_host(options, main, log_level=None)
+
+
+def _explain(host: Host) -> None:
+    from packhost.clients.entry import ENTRY_NAME, host_entry
+
+    entry = json.dumps(host_entry(host.config.file), ensure_ascii=False)
+    print(_EXPLANATION.format(name=ENTRY_NAME, entry=entry), file=sys.stderr)

@@ -1,0 +1,47 @@
+"""Records a host's answers for the next launch, but only those that a fresh host would give as well."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+from packhost.config import Config, deciding_paths, load_config
+from packhost.errors import PackhostError
+from packhost.files import write_private
+from packhost.host.host import Host
+from packhost.launch import Recording
+from packhost.packs import Listing, Pack
+
+Listings = dict[Pack, Listing]
+
+
+async def record(host: Host, recording: Recording, ask: Callable[[], Awaitable[dict[str, str]]]) -> None:
+    """Never fails: without a recording, the next launch is only slower."""
+    if state := _settled_state(host):
+        answers = await ask()
+        if state == _settled_state(host):
+            with suppress(OSError, PackhostError):
+                await asyncio.to_thread(_save, recording, answers, *state)
+
+
+def _settled_state(host: Host) -> tuple[Config, Listings] | None:
+    packs = host.roster.packs.values()
+    listings = {pack: pack.listing for pack in packs if pack.listing and not pack.problem}
+    return (host.config, listings) if len(listings) == len(packs) and not host.roster.mistakes else None
+
+
+def _save(recording: Recording, answers: dict[str, str], config: Config, listings: Listings) -> None:
+    files: list[str | Path] = [*deciding_paths(config.file), *_own_modules()]
+    for pack, listing in listings.items():
+        files += [*listing.made_from, *pack.cache.files_of(listing)]
+    content = recording.with_answers(answers, files, config.variables)
+    # Read again after the files were stamped, so that an edit since the answers were made cannot hide behind them.
+    if load_config(recording.config_option) == config and all(p.cache.holds(each) for p, each in listings.items()):
+        write_private(recording.file, content)
+
+
+def _own_modules() -> list[str]:
+    """An editable install changes these with no change to its environment."""
+    modules = (module for name, module in sys.modules.copy().items() if name.partition(".")[0] == "packhost")
+    return [file for module in modules if (file := getattr(module, "__file__", None))]

@@ -1,0 +1,62 @@
+"""What a command answered last time, for as long as nothing that decided it has changed."""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from packhost.folders import cache_folder, config_folder, state_folder
+
+MOST_ANSWERS = 24
+
+
+class Recording:
+    """It knows nothing of configs or packs: only the files and variables that the run which wrote it named."""
+
+    def __init__(self, command: str, config_option: Path | None) -> None:
+        self.config_option = config_option
+        self.file = cache_folder() / "recordings" / digest([command, config_option, Path.cwd(), sys.executable])
+        self._circumstances = [
+            [Path.home(), config_folder(), state_folder()],
+            sorted(item for item in os.environ.items() if item[0].upper().startswith("PACKHOST_")),
+            # Installing, upgrading or removing a package changes its folder. Looked at before any is imported.
+            [(folder, file_version(folder)) for folder in sys.path],
+        ]
+        self.answers: dict[str, str] = {}
+        """Empty if there is no recording, or it is damaged or outdated."""
+        self._stamp = ""
+        with suppress(OSError, ValueError, TypeError):
+            files, variables, stamp, answers = json.loads(self.file.read_bytes())
+            if stamp == self._stamp_of(files, variables):
+                self.answers, self._stamp = dict(answers), stamp
+
+    def with_answers(self, answers: dict[str, str], files: Iterable[str | Path], variables: Iterable[str]) -> bytes:
+        """The content for `file`, which holds for as long as these files and variables stay as they are now."""
+        paths, names = sorted(set(map(str, files))), sorted(variables)
+        stamp = self._stamp_of(paths, names)
+        others = [item for item in self.answers.items() if stamp == self._stamp and item[0] not in answers]
+        return json.dumps([paths, names, stamp, [*answers.items(), *others][:MOST_ANSWERS]]).encode()
+
+    def discard(self) -> None:
+        self.answers = {}
+        with suppress(OSError):
+            self.file.unlink()
+
+    def _stamp_of(self, files: list[str], variables: list[str]) -> str:
+        return digest([self._circumstances, list(map(file_version, files)), list(map(os.environ.get, variables))])
+
+
+def file_version(path: str | Path) -> object:
+    """Differs once the file has been written, replaced, made or removed."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a Path for each of hundreds would be felt)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
