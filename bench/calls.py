@@ -30,14 +30,13 @@ server = FastMCP("echo")
 {TOOLS}
 host = FastMCP("host")
 host.mount(server, namespace="e")
-host.run(show_banner=False)
 """
 
 
 def install_pack(site: Path) -> None:
     (site / "echo_pack.py").write_text(PACK)
     metadata = site / "echo_pack-1.dist-info"
-    metadata.mkdir()
+    metadata.mkdir(exist_ok=True)
     (metadata / "METADATA").write_text("Name: echo-pack\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[packhost]\ne = echo_pack\n")
 
@@ -53,7 +52,7 @@ def main(scratch: Path) -> None:
     for era in (OLD, NEW):
         with (
             packhost(scratch, "[packs.e]\nmax_result_tokens = 0", era, PYTHONPATH=str(scratch)) as ours,
-            Server([python, "-c", FASTMCP_MOUNT], era, env={"FASTMCP_CHECK_FOR_UPDATES": "off"}) as theirs,
+            Server([python, "-c", f"{FASTMCP_MOUNT}host.run(show_banner=False)"], era, env={"FASTMCP_CHECK_FOR_UPDATES": "off"}) as theirs,
         ):
             for tool, size, calls in [("e_echo", 5, 200), ("e_echo_sync", 5, 200), ("e_echo", 1_000_000, 5)]:
                 sides = {"packhost": ours, "FastMCP mount": theirs}

@@ -29,7 +29,7 @@ def python_peer(requirement: str) -> Path:
     programs = environment / ("Scripts" if os.name == "nt" else "bin")
     if not (environment / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-        subprocess.run([programs / "python", "-m", "pip", "install", "--quiet", requirement], check=True)
+        subprocess.run([programs / "python", "-m", "pip", "install", "-qq", requirement], check=True)
         (environment / "ready").touch()
     return programs
 

@@ -16,7 +16,7 @@ from examples.main_job import web_page
 FASTMCP_PROXY = """
 import sys
 from fastmcp.server import create_proxy
-create_proxy({"mcpServers": {"e": {"command": sys.argv[1]}}}).run(show_banner=False)
+host = create_proxy({"mcpServers": {"e": {"command": sys.argv[1]}}})
 """
 
 
@@ -84,7 +84,7 @@ def time_relay(scratch: Path, everything: list) -> None:
     def echo(server: Server, tool: str, message: str) -> None:
         assert server.call(tool, message=message) == f"Echo: {message}"
 
-    proxy = [python_peer("fastmcp==4.2.12") / "python", "-c", FASTMCP_PROXY, *everything]
+    proxy = [python_peer("fastmcp==4.2.12") / "python", "-c", f"{FASTMCP_PROXY}host.run(show_banner=False)", *everything]
     for era in (OLD, NEW):
         with (
             packhost(scratch, mounted("e", everything, max_result_tokens=0), era) as ours,

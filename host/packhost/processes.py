@@ -1,6 +1,7 @@
 """The host's own process: its standard streams, its event loop and its end."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -51,6 +52,9 @@ def run_to_exit(main: Coroutine[Any, Any, int], *, adopt_children: bool = True) 
 
         loop = uvloop.new_event_loop()
     asyncio.set_event_loop(loop)
+    # What has been imported stays, so no collection need visit it. Most of a call's objects die before the next.
+    gc.freeze()
+    gc.set_threshold(20_000)
     task, status = loop.create_task(main), 1
 
     def interrupt(number: int, _: object) -> None:

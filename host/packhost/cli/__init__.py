@@ -1,5 +1,6 @@
 """The `packhost` command. A subcommand's module is imported only when it runs, so that `--help` is quick."""
 
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ EXIT_MISUSED = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Imports make many objects and little garbage, and looking for it would take a fifth of their time.
+    gc.set_threshold(200_000)
     options = parse_arguments(argv)
     try:
         status: int = importlib.import_module(f"packhost.cli.commands.{options.command}").run(options)

@@ -17,6 +17,7 @@ from packhost.host import Host
 from packhost.serve.client import GRANT_KEY
 from packhost.serve.http.credentials import METADATA_PATH, Credentials
 from packhost.serve.http.origins import refusal_of_origin
+from packhost.serve.http.replies import stream_only_when_needed
 from packhost.serve.http.websocket import serve_websocket
 from packhost.serve.load import Load
 from packhost.serve.server import HostServer
@@ -35,6 +36,7 @@ class App:
         self._credentials = Credentials(self._settings.oauth) if auth else None
         self._load = Load(self._settings)
         self._server = HostServer(host, self._load)
+        stream_only_when_needed()
         self._sessions = StreamableHTTPSessionManager(self._server, max_request_body_size=self._settings.max_body_bytes)
         self._streams: dict[asyncio.Task[None], str] = {}
         """Connections that stay open, with the token that each came with."""
