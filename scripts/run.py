@@ -18,7 +18,7 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 
 # Each program, with the Debian package that provides it.
 PRODUCT_PROGRAMS = {"chromium": "chromium"}
-TEST_PROGRAMS = {"git-lfs": "git-lfs", "ssh-keygen": "openssh-client", "npm": "npm"}
+TEST_PROGRAMS = {"git-lfs": "git-lfs", "ssh-keygen": "openssh-client", "npm": "npm", "/usr/bin/rg": "ripgrep"}
 # The official conformance suite, and the Node that it needs.
 NODE_PACKAGES = ["@modelcontextprotocol/conformance@0.2.0-alpha.12", "node@22"]
 

@@ -34,7 +34,8 @@ def packhost_server(settings: Settings, mount: Mount) -> MCPServer:
 
 @hookimpl
 def packhost_check(settings: Settings, mount: Mount) -> Iterable[str]:
-    return [*_roots(settings, mount).problems(), *ripgrep.problems()]
+    roots = _roots(settings, mount)
+    return [*roots.problems(), *ripgrep.problems(roots)]
 
 
 def _roots(settings: Settings, mount: Mount) -> Roots:

@@ -46,9 +46,7 @@ def register(server: MCPServer, workspace: Workspace) -> None:
         matches = compile_glob(pattern.removeprefix(f"{folder.as_posix()}/").removesuffix("/"))
         names = _folder_names if pattern.endswith("/") else _file_names
         arguments = ["--files", "--null", *ripgrep.selection(folder, exclude or (), ignored)]
-        found = ripgrep.run(
-            arguments, folder, lambda output: filter(matches, names(output)), workspace.search_seconds, MAX_PATHS
-        )
+        found = ripgrep.run(workspace, arguments, folder, lambda output: filter(matches, names(output)), MAX_PATHS)
         prefix, suffix = _prefix(workspace, folder), "/" * pattern.endswith("/")
         shown = page(
             sorted(found.items),
@@ -78,11 +76,12 @@ def register(server: MCPServer, workspace: Workspace) -> None:
             f"--max-count={MAX_LINES + 1}",
             *(option for option, wanted in options.items() if wanted),
             *ripgrep.selection(folder, (), ignored),
+            *ripgrep.narrowing(glob or "*"),
             *("--", target),
         ]
         matches = compile_glob(glob or "*")
         parse = partial(_lines, wanted=lambda name: matches(name) and not _closed(workspace, folder, name))
-        found = ripgrep.run(arguments, folder, parse, workspace.search_seconds, MAX_LINES)
+        found = ripgrep.run(workspace, arguments, folder, parse, MAX_LINES)
         prefix = _prefix(workspace, folder)
         lines = [f"{prefix}{name}{mark}{number}{mark}{text}" for name, number, mark, text in sorted(found.items)]
         hints = {
@@ -139,6 +138,8 @@ def _lines(output: IO[bytes], wanted: Callable[[str], bool]) -> Iterator[Line]:
                 pass
             if name:
                 yield Line(name, 0, ":", "[a line too long to show]")
+            continue
+        if not (name or record.startswith(b'{"type":"begin"')):
             continue
         event = json.loads(record)
         kind, data = event["type"], event["data"]

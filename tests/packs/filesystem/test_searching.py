@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,30 @@ import pytest
 
 from packhost_filesystem import ripgrep
 from tests.support.wire import eventually, is_gone
+
+
+@pytest.fixture(params=["the system's", "the bundled"])
+def fs(request, mount_pack, root, monkeypatch):
+    """The pack, on each build of ripgrep."""
+    with monkeypatch.context() as patch:
+        if request.param == "the bundled":
+            patch.setenv("PATH", sysconfig.get_path("scripts"))
+        pack = mount_pack("filesystem", roots=[root])
+        pack.call("find", pattern="*")
+    return pack
+
+
+def test_the_systems_ripgrep_comes_first_unless_it_is_old_or_tools_could_change_it(mount_pack, root, monkeypatch):
+    def found_with(folder, version):
+        folder.mkdir()
+        (folder / "rg").write_text(f"#!/bin/sh\nprintf 'ripgrep {version}.0.0\\000'")
+        (folder / "rg").chmod(0o755)
+        monkeypatch.setenv("PATH", os.pathsep.join([sysconfig.get_path("scripts"), str(folder)]))
+        return mount_pack("filesystem", roots=[root]).call("find", pattern="*")
+
+    assert found_with(root.with_name("new"), 13) == "ripgrep 13.0.0"
+    assert found_with(root.with_name("old"), 12).startswith("Nothing matches")
+    assert found_with(root / "bin", 13) == "bin/rg"
 
 
 @pytest.mark.parametrize(
@@ -43,6 +68,26 @@ def test_what_gitignore_lists_floods_no_search(fs, root, plant, repository):
     assert fs.call("find", pattern="*.js", ignored=True, offset=5001) == "src/a.min.js"
     assert fs.call("find", pattern="*.js", ignored=True, exclude=["node_modules"]) == "src/a.js\nsrc/a.min.js"
     assert "Partial result: stopped after 3,000" in fs.call("grep", pattern="x", ignored=True)
+
+
+def test_an_anchored_rule_holds_in_a_search_of_a_subfolder(fs, root, plant):
+    plant(
+        {
+            ".gitignore": "/src/out/\nsrc/deep/*.gen\n/a.py\n",
+            "src/out/b.py": "x",
+            "src/deep/c.gen": "x",
+            "src/a.py": "x",
+        }
+    )
+    subprocess.run(["git", "init", "--quiet", root], check=True)
+    assert fs.call("find", path="src", pattern="*") == "src/a.py"
+    assert fs.call("grep", path="src", pattern="x") == "src/a.py:1:x"
+
+
+def test_grep_takes_the_globs_of_find(fs, plant):
+    plant(dict.fromkeys(["a.js", "src/b.ts", "src/.c.js", "src/d.py", "src/Makefile"], "x"))
+    assert fs.call("grep", pattern="x", glob="src/*.{js,ts}") == "src/.c.js:1:x\nsrc/b.ts:1:x"
+    assert fs.call("grep", pattern="x", glob="{Makefile,*.py}") == "src/Makefile:1:x\nsrc/d.py:1:x"
 
 
 def test_a_gitignore_above_the_repository_hides_nothing(fs, root, plant):
@@ -91,7 +136,7 @@ def test_a_search_that_stalls_is_killed_and_gives_what_it_has(mount_pack, root, 
         f"#!/bin/sh\necho $$ > ../pid; printf 'a.txt\\0'; exec '{sys.executable}' -c 'import signal; signal.pause()'"
     )
     stalling.chmod(0o755)
-    monkeypatch.setattr(ripgrep, "_program", lambda: str(stalling))
+    monkeypatch.setattr(ripgrep, "_program", lambda _: str(stalling))
     reply = mount_pack("filesystem", roots=[root], search_seconds=1).call("find", pattern="*")
     assert reply.startswith("a.txt\n[Partial result: stopped at the deadline")
     pid = int((tmp_path / "pid").read_text())
@@ -119,7 +164,7 @@ def test_a_listing_that_stalls_gives_what_it_has_and_holds_up_no_other_call(moun
 
 
 def test_without_ripgrep_the_pack_starts_and_says_so(mount_pack, root, monkeypatch):
-    monkeypatch.setattr(ripgrep, "_program", lambda: None)
+    monkeypatch.setattr(ripgrep, "_program", lambda _: None)
     fs = mount_pack("filesystem", roots=[root])
     assert fs.warnings == [fs.refused("find", pattern="*")]
 
@@ -131,6 +176,10 @@ def test_a_folder_is_listed_as_a_tree_or_by_size(fs, root, plant):
     assert tree.splitlines() == [".git/", "a/", "a/b/", "a/b/c (2.5 kB)", "a.txt (1 B)", "link (symlink)"]
     assert fs.call("list", sort="size").startswith("z.log (2 B)\na.txt (1 B)")
     assert "not a folder" in fs.refused("list", path="a.txt")
+
+
+def test_a_listing_of_the_first_root_names_the_others(mount_pack, root, home):
+    assert mount_pack("filesystem", roots=[root, home]).call("list").endswith(f"[Other roots: {home}]")
 
 
 def test_info_describes_a_file(fs, root, plant):
