@@ -31,7 +31,10 @@ def read_lines(file: BinaryIO, span: Span, stated: str | None, room: int) -> tup
     """At most `room` bytes, and notes on the encoding and on what was left out."""
     sample = file.read(SAMPLE_BYTES)
     encoding = _detect(sample, stated)
-    reader = _Reader(file, encoding, "\r" if b"\n" not in sample and b"\r" in sample else "\n", room)
+    if encoding.guessed and sample.isascii():  # It only mentions a charset.
+        encoding = Encoding()
+    opening = sample.decode(encoding.codec, "replace")
+    reader = _Reader(file, encoding, "\r" if "\n" not in opening and "\r" in opening else "\n", room)
     text, cut = reader.last(span.tail) if span.tail else reader.between(span)
     if encoding.codec == "utf-8" and not text.isascii():
         data = text.encode(errors="surrogateescape")

@@ -1,6 +1,8 @@
 """The tools that change files, and those that take a change back."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +11,7 @@ from mcp.server.mcpserver import MCPServer
 from pydantic import Field
 
 from packhost import PackhostError
-from packhost.files import Edit, detect_encoding, match_line_ends, open_file, read_text
+from packhost.files import Edit, EncodingInDoubt, detect_encoding, match_line_ends, open_file, read_text
 from packhost.hints import ADDS, ALTERS, READS
 from packhost_filesystem.diffs import unified_diff
 from packhost_filesystem.workspace import MAX_REPLY, Workspace, bytes_in, receipt, word_size
@@ -34,7 +36,7 @@ def _register_text_tools(server: MCPServer, workspace: Workspace) -> None:
         """Create, replace or append to a text file, making folders as needed. A file keeps its encoding."""
         if path.endswith(("/", os.sep)):
             raise PackhostError(f"{path} names a folder. Add the file's name, or use mkdir.")
-        with history.change("append" if append else "write", permanent=permanent) as change:
+        with _offering_encoding(), history.change("append" if append else "write", permanent=permanent) as change:
             real = roots.resolve(path)
             existed = real.exists()
             data = _appended(real, content, encoding) if append and existed else _encoded(real, content, encoding)
@@ -47,7 +49,7 @@ def _register_text_tools(server: MCPServer, workspace: Workspace) -> None:
         path: str, edits: Annotated[list[Edit], Field(min_length=1)], dry_run: bool = False, encoding: str | None = None
     ) -> str:
         """Replace exact text in a file. The edits apply in order, all or none. Returns a diff."""
-        with history.change("edit") as change:
+        with _offering_encoding(), history.change("edit") as change:
             real = roots.resolve(path, write=dry_run)
             before = read_text(real, encoding)
             after = before.edited(edits)
@@ -112,6 +114,14 @@ def _register_history_tools(server: MCPServer, workspace: Workspace) -> None:
             for record in workspace.history.recent(CHANGES_SHOWN)
         ]
         return "\n".join(lines) or "No changes yet."
+
+
+@contextmanager
+def _offering_encoding() -> Iterator[None]:
+    try:
+        yield
+    except EncodingInDoubt as doubt:
+        raise PackhostError(f"{doubt} If you know the encoding, repeat the call with it as encoding.") from None
 
 
 def _into(source: str, destination: str) -> str:

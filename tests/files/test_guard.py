@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from packhost import PackhostError
-from packhost.files import Roots
+from packhost.files import Roots, journal
 from tests.files.trees import plant, snapshot
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nnot a real one\n"
@@ -141,7 +141,11 @@ def test_the_last_piece_of_a_bare_repository_is_refused(roots, root):
         ("move", ["draft/config.toml", "mcp.toml"], "protected"),
         ("move", ["project", "renamed"], "protected"),
         ("copy", ["project", "twin"], "protected"),
-        ("delete", ["project"], "protected"),
+        ("delete", ["project/.git"], "protected"),
+        ("delete", ["app/.claude"], "protected"),
+        ("copy", ["keys", "twin"], "closed"),
+        ("move", ["key.md", "key.txt"], "closed"),
+        ("write", ["new/notes.txt", KEY.encode()], "private key"),
         ("move", [".docker", "plain"], "closed"),
         ("copy", [".docker/config.json", "plain"], "closed"),
         ("delete", ["."], "is a root"),
@@ -150,8 +154,41 @@ def test_the_last_piece_of_a_bare_repository_is_refused(roots, root):
 )
 def test_no_step_gets_round_the_guard(history, root, step, paths, reason):
     plant(root, {"draft/config.toml": "", "project/.git/config": "", ".docker/config.json": ""})
+    plant(root, {"keys/.env": "", "app/.claude/settings.json": "", "key.md": KEY})
     (root / "link").symlink_to("draft")
     before = snapshot(root)
     with pytest.raises(PackhostError, match=reason), history.change(step) as change:
         getattr(change, step)(*paths)
     assert snapshot(root) == before
+
+
+def test_closed_files_move_with_their_folder_and_stay_closed(history, roots, root):
+    plant(root, {"app/.env": "", "app/deploy": KEY})
+    with history.change("move") as change:
+        change.move("app", "site")
+    assert [roots.is_closed(path) for path in (root / "site").iterdir()] == [True, True]
+
+
+def test_a_project_is_deleted_with_its_keys_and_repository_only_if_that_can_be_undone(history, root, monkeypatch):
+    plant(root, {"app/.env": "secret", "app/node_modules/a/.husky/pre-commit": "", "app/.mcp.json": ""})
+    git(root / "app", "init")
+    before = snapshot(root)
+    with history.change("delete") as change:
+        change.delete("app")
+    assert snapshot(root) == {}
+    history.undo()
+    assert snapshot(root) == before
+    monkeypatch.setattr(journal, "MAX_CHANGE_BYTES", 1)
+    with pytest.raises(PackhostError, match=r"protected|closed"), history.change("delete", permanent=True) as change:
+        change.delete("app")
+    assert snapshot(root) == before
+
+
+@pytest.mark.parametrize("folder", ["ci", "conf", ".vscode"])
+def test_a_folder_that_is_in_use_from_outside_is_not_deleted(history, root, host_paths, folder):
+    plant(root, {"ci/hooks/pre-commit": "", "conf/live.toml": "", ".vscode/mcp.json": ""})
+    host_paths.append(root / "conf" / "live.toml")
+    git(root, "init")
+    git(root, "config", "core.hooksPath", "ci/hooks")
+    with pytest.raises(PackhostError, match="protected"), history.change("delete") as change:
+        change.delete(folder)

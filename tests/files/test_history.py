@@ -78,6 +78,28 @@ def test_a_folder_that_has_gained_files_stays(history, root):
     assert list(snapshot(root)) == ["d", "d/b"]
 
 
+def test_undo_puts_nothing_back_through_a_new_link(history, root):
+    plant(root, {"d/a": "", "e/b": ""})
+    do(history, ("delete", "d/a"))
+    (root / "d").rmdir()
+    (root / "d").symlink_to("e")
+    with pytest.raises(PackhostError, match="through a symlink"):
+        history.undo()
+
+
+def test_appending_to_a_log_pushes_nothing_out_of_the_history(mount, roots, history, root, monkeypatch):
+    monkeypatch.setattr(journal, "MAX_BYTES", 500)
+    plant(root, {"log": "x" * 400, "a": "kept"})
+    before = snapshot(root)
+    do(history, ("delete", "a"))
+    for length in (401, 402, 403):
+        do(history, ("write", "log", b"x" * length))
+    restarted = History(mount, roots)
+    for _ in range(4):
+        restarted.undo()
+    assert snapshot(root) == before
+
+
 def test_an_undo_can_be_undone_but_not_repeated(history, root):
     plant(root, {"a": "old", "b": ""})
     id = do(history, ("write", "a", b"new"), ("delete", "b"), ("write", "d/c", b"c"))
@@ -160,8 +182,10 @@ def test_a_deleted_hard_link_does_not_hold_up_its_twin(history, root):
 
 
 def test_a_delete_is_undone_from_another_disk(history, root, monkeypatch):
-    def rename(*_):
-        raise OSError(errno.EXDEV, "Invalid cross-device link")
+    def rename(source, destination, on_one_disk=os.rename):
+        if Path(source).is_relative_to(root) != Path(destination).is_relative_to(root):
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        on_one_disk(source, destination)
 
     plant(root, {"d/e/f": "kept"})
     (root / "d" / "link").symlink_to("e")

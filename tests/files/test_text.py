@@ -5,7 +5,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from packhost import PackhostError
-from packhost.files import Edit, apply_edits, decode
+from packhost.files import Edit, EncodingInDoubt, apply_edits, decode
 
 ALPHABETS = {
     "utf-8": "ab $\\é汉😀",
@@ -53,6 +53,12 @@ def test_quoted_lines_keep_their_mixed_line_ends():
     assert apply_edits("a\r\nb\nc\r\n", [Edit("a\nb\nc\n", "a\nB\nc\n")]) == "a\r\nB\nc\r\n"
 
 
+@pytest.mark.parametrize(("matches", "added"), [(1_000_001, 1), (100_000, 1000)])
+def test_an_edit_that_would_fill_the_memory_is_refused(matches, added):
+    with pytest.raises(PackhostError, match="too big"):
+        apply_edits("a" * matches, [Edit("a", "b" * added, all=True)])
+
+
 def test_overlapping_matches_are_ambiguous():
     with pytest.raises(PackhostError, match="occurs 2 times"):
         apply_edits("aaa", [Edit("aa", "b")])
@@ -90,7 +96,7 @@ def test_a_second_spelling_of_a_character_survives():
 def test_a_wrong_guess_writes_no_garbled_text():
     text = decode("й x=1".encode("cp1251"))
     assert text.edited([Edit("x=1", "x=2")]).data == "й x=2".encode("cp1251")
-    with pytest.raises(PackhostError, match="a guess"):
+    with pytest.raises(EncodingInDoubt, match="a guess"):
         text.edited([Edit("x=1", "x=é")])
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from packhost.files.atomic import write_atomically, write_private
 from packhost.files.edits import Edit, apply_edits, match_line_ends
 from packhost.files.roots import Roots, is_too_broad
-from packhost.files.text import Encoding, Text, decode, detect_encoding, missing, open_file, read_text
+from packhost.files.text import Encoding, EncodingInDoubt, Text, decode, detect_encoding, missing, open_file, read_text
 from packhost.files.trees import is_link
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ __all__ = [
     "Change",
     "Edit",
     "Encoding",
+    "EncodingInDoubt",
     "History",
     "OpenFiles",
     "Roots",

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from packhost.files.names import DRAFTS
 from packhost.files.trees import is_link
 
 
@@ -39,7 +40,7 @@ def write_private(path: Path, data: bytes) -> None:
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """A name to build something under. It takes the place of `path` if the block succeeds."""
-    draft = path.with_name(f".packhost-{os.urandom(6).hex()}.tmp")
+    draft = _draft_beside(path)
     try:
         yield draft
         draft.replace(path)
@@ -68,7 +69,14 @@ def move(source: Path, destination: Path) -> None:
             raise
         with staged(destination) as draft:
             copy(source, draft)
-        remove(source)
+        # Renamed first, so that a kill leaves all of a folder at its old place, or none of it.
+        try:
+            leftover = source.rename(_draft_beside(source))
+        except OSError:
+            remove(destination)
+            raise
+        with suppress(OSError):
+            remove(leftover)
 
 
 def remove(path: Path) -> None:
@@ -76,6 +84,17 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink()
+
+
+def remove_drafts(folder: Path) -> None:
+    """Clear up after a process that was killed."""
+    with suppress(OSError):
+        for draft in folder.glob(DRAFTS.replace("*", "[0-9a-f]" * 12)):
+            remove(draft)
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(DRAFTS.replace("*", os.urandom(6).hex()))
 
 
 def _is_folder(path: Path) -> bool:

@@ -3,6 +3,7 @@
 import errno
 import os
 from contextlib import ExitStack, suppress
+from itertools import chain, takewhile
 from pathlib import Path
 
 from packhost.errors import PackhostError
@@ -30,6 +31,7 @@ class Change:
     def write(self, path: str | Path, data: bytes) -> None:
         """Create or replace a file. Through a symlink, that is the file it leads to."""
         path = self._roots.resolve(path, write=True)
+        self._roots.check_content(path, data)
         if not os.path.lexists(path):
             self.mkdir(path.parent)
             self._record(Step("created", path, digest=trees.digest(data)))
@@ -41,16 +43,21 @@ class Change:
                 raise PermissionError(errno.EACCES, "The file is read-only", str(path))
             status = os.fstat(file.fileno())
             links = self._other_names(path, status) if status.st_nlink > 1 else []
-            old = file.read() if self._keeps(path, status.st_size) else None
-        if old is not None:
+            old = file.read() if status.st_size <= journal.MAX_CHANGE_BYTES else None
+        if old is not None and data.startswith(old):
+            # A few copies of a growing log would push all else out of the history.
+            self._record(Step("grew", path, str(len(old)), trees.digest(data)))
+        elif self._keeps(path, status.st_size) and old is not None:
             self._record(Step("wrote", path, digest=trees.digest(data), content=old))
+        else:
+            self._lose(path)
         atomic.write_atomically(path, data, links=links)
         if old is not None:
             self._rollback.callback(atomic.write_atomically, path, old, links=links)
 
     def mkdir(self, path: str | Path) -> None:
         path = self._roots.resolve(path)
-        for folder in reversed([folder for folder in (path, *path.parents) if not folder.is_dir()]):
+        for folder in reversed(list(takewhile(lambda folder: not folder.is_dir(), chain([path], path.parents)))):
             if os.path.lexists(folder):
                 raise PackhostError(f"{folder} is a file, not a folder.")
             self._record(Step("made", self._roots.resolve(folder, write=True)))
@@ -61,21 +68,28 @@ class Change:
         """Move a file, a folder, or a symlink itself."""
         source = self._existing(source, write=True)
         destination = self._vacant(destination, source, renaming=True)
+        self._roots.check_transfer(source, destination, moving=True)
+        self.mkdir(destination.parent)
         self._record(Step("moved", source, str(destination)))
         self._move(source, destination)
 
     def copy(self, source: str | Path, destination: str | Path) -> None:
         source = self._existing(self._roots.resolve(source), write=False)
         destination = self._vacant(destination, source)
+        self._roots.check_transfer(source, destination, moving=False)
+        self.mkdir(destination.parent)
+        self._record(Step("created", destination, digest=trees.fingerprint(source)))
         with atomic.staged(destination) as draft:
             atomic.copy(source, draft)
-            self._record(Step("created", destination, digest=trees.fingerprint(draft)))
         self._rollback.callback(atomic.remove, destination)
 
     def delete(self, path: str | Path) -> None:
         """Delete a file, a folder with all that it holds, or a symlink itself."""
         path = self._existing(path, write=True)
-        if not self._keeps(path, trees.size_of(path)):
+        undoable = self._keeps(path, trees.size_of(path))
+        self._roots.check_removal(path, path, undoable=undoable)
+        if not undoable:
+            self._lose(path)
             atomic.remove(path)
             return
         kept = self._journal.trash / self.id / os.urandom(6).hex()
@@ -86,6 +100,8 @@ class Change:
     def _restore(self, kept: Path, path: Path) -> None:
         """For `History` alone: bring something back from the trash."""
         path = self._vacant(path, kept)
+        self._roots.check_removal(kept, path, undoable=True)
+        self.mkdir(path.parent)
         self._record(Step("created", path, digest=trees.fingerprint(kept)))
         self._move(kept, path)
 
@@ -93,11 +109,10 @@ class Change:
         real = self._roots.resolve(path, write=write, follow=False)
         if not os.path.lexists(real):
             raise missing(real)
-        self._roots.check_tree(real, real, write=write)
         return real
 
     def _vacant(self, path: str | Path, source: Path, *, renaming: bool = False) -> Path:
-        """Where `source` is to go, with its folder made."""
+        """Where `source` is to go."""
         real = self._roots.resolve(path, write=True, follow=False)
         if os.path.lexists(real):
             # Where case is ignored, a new spelling of a name seems to be taken already.
@@ -105,8 +120,6 @@ class Change:
                 raise PackhostError(f"{real} already exists. Give the whole new path, or delete what is there first.")
         elif real.is_relative_to(source):
             raise PackhostError(f"{source} cannot go inside itself.")
-        self._roots.check_tree(source, real, write=True)
-        self.mkdir(real.parent)
         return real
 
     def _move(self, source: Path, destination: Path) -> None:
@@ -117,7 +130,7 @@ class Change:
         self._journal.add(self._entry, step)
 
     def _keeps(self, path: Path, size: int) -> bool:
-        """Make room in the history for what is at `path`, or note that it is lost."""
+        """Make room in the history for what is at `path`, unless it is too big and may be lost."""
         if self._entry.size + size <= journal.MAX_CHANGE_BYTES:
             self._entry.size += size
             return True
@@ -126,16 +139,18 @@ class Change:
                 f"{path} is too big to keep for undo (the limit is {journal.MAX_CHANGE_BYTES >> 20} MB a change), "
                 "so nothing was changed. If it may be lost for good, repeat the call with permanent=true."
             )
+        return False
+
+    def _lose(self, path: Path) -> None:
         self._record(Step("lost", path))
         self.undoable = False
-        return False
 
     def _other_names(self, path: Path, status: os.stat_result) -> list[Path]:
         """A file's hard links, looked for beside it first. All must be writable, since all will change."""
         found: set[Path] = set()
         for top in dict.fromkeys([path.parent, self._journal.trash, *self._roots.folders]):
             with suppress(OSError):
-                found.update(name for name, other in trees.walk(top) if os.path.samestat(status, other))
+                found.update(Path(name) for name, other in trees.walk(top) if os.path.samestat(status, other))
             if len(found) >= status.st_nlink:
                 live = (name for name in found - {path} if not name.is_relative_to(self._journal.trash))
                 return [self._roots.resolve(name, write=True) for name in live]

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from packhost.errors import PackhostError
 
+MAX_MATCHES = 1_000_000
+MAX_ADDED = 64_000_000
 MAX_CANDIDATES = 3
 MAX_CANDIDATE_LINES = 12
 MAX_LINE_SHOWN = 200
@@ -61,6 +63,11 @@ def find_splices(content: str, edit: Edit, number: int) -> list[Splice]:
     """The smallest changes that carry out an edit, in order."""
     flat, old, new = _flatten(content), _flatten(edit.old), _flatten(edit.new)
     starts = _locate(flat, old, edit.all, number)
+    if len(starts) > MAX_MATCHES or len(starts) * (len(new) - len(old)) > MAX_ADDED:
+        raise PackhostError(
+            f"Edit {number} is too big, so nothing was changed. "
+            f"One edit can replace {MAX_MATCHES:,} matches and add {MAX_ADDED:,} characters."
+        )
     # Context that the edit only quotes keeps its bytes, even where line ends are mixed.
     before = len(os.path.commonprefix([old, new]))  # noqa: RUF071
     after = len(os.path.commonprefix([old[before:][::-1], new[before:][::-1]]))  # noqa: RUF071
@@ -71,8 +78,12 @@ def find_splices(content: str, edit: Edit, number: int) -> list[Splice]:
         return offset + bisect_left(dropped, offset)
 
     spans = ((unflatten(start + before), unflatten(start + len(old) - after)) for start in starts)
-    adapt = "\n" in text and "\r" in content
-    return [Splice(start, end, match_line_ends(text, content, start) if adapt else text) for start, end in spans]
+    if "\n" not in text or "\r" not in content:
+        return [Splice(start, end, text) for start, end in spans]
+    # A search for the next line end from each match would be quadratic in a long line.
+    ends = [found.start() for found in _LINE_END.finditer(content)]
+    nearest = ((start, end, ends[bisect_left(ends, start) % len(ends)]) for start, end in spans)
+    return [Splice(start, end, match_line_ends(text, content, near)) for start, end, near in nearest]
 
 
 def _flatten(text: str) -> str:
@@ -82,7 +93,7 @@ def _flatten(text: str) -> str:
 def _locate(flat: str, old: str, every: bool, number: int) -> list[int]:
     if not old:
         raise PackhostError(f"Edit {number}: old is empty, so nothing was changed. Quote the text to replace.")
-    starts = list(_occurrences(flat, old, len(old)) if every else islice(_occurrences(flat, old, 1), 10))
+    starts = list(islice(_occurrences(flat, old, len(old) if every else 1), MAX_MATCHES + 1 if every else 10))
     if not starts:
         raise PackhostError(
             f"Edit {number}: old was not found, so nothing was changed. It must match exactly, spaces included."

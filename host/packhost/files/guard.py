@@ -15,7 +15,7 @@ from pathlib import Path
 from packhost.files import names
 from packhost.files.names import compile_patterns, fold
 from packhost.files.repositories import GitPlaces
-from packhost.files.trees import spellings
+from packhost.files.trees import is_link, spellings
 from packhost.hooks import Mount
 
 GIT = "git's internals, config or hooks"
@@ -36,17 +36,19 @@ class Guard:
         self._protected = {kind: compile_patterns(patterns) for kind, patterns in by_name.items()}
         self._git = GitPlaces()
 
-    def is_closed(self, path: str | Path, opening: bytes | None = None) -> bool:
+    def is_closed(self, path: str | Path, content: bytes | str | None = None) -> bool:
+        """`content` stands in for what is on the disk: opening bytes, or the path of a file that has them."""
         folded = fold(str(path))
         if folded.startswith(self._private):
             return True
-        secret = self._closed.search(folded) or _is_private_key(str(path), opening)
+        secret = self._closed.search(folded) or _is_private_key(str(path), str(path) if content is None else content)
         return bool(secret) and not self._opened.search(folded)
 
-    def protector(self, top: Path) -> "Protector":
+    def protector(self, top: Path, *, by_name: bool = True) -> "Protector":
         """What protects `top` and the paths under it, as things stand now."""
         host, linked = _real_places(tuple(self._mount.host_paths()), self._roots, second=int(time.monotonic()))
-        return Protector(self._protected, {GIT: tuple(map(fold, self._git.around(top))), HOST: host, CLIENT: linked})
+        places = {GIT: tuple(map(fold, self._git.around(top))), HOST: host, CLIENT: linked}
+        return Protector(self._protected if by_name else {}, places)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,10 +60,13 @@ class Protector:
 
     def of(self, path: str | Path) -> str | None:
         folded = fold(str(path))
-        for kind, pattern in self.patterns.items():
-            if pattern.search(folded) or folded.startswith(self.places[kind]):
+        for kind, places in self.places.items():
+            if folded.startswith(places) or (self.patterns and self.patterns[kind].search(folded)):
                 return kind
         return None
+
+    def of_entry(self, path: str, status: os.stat_result) -> str | None:
+        return self.of_link(path) if is_link(status) else self.of(path)
 
     def of_link(self, path: str | Path) -> str | None:
         """A link also decides what is found at every path beneath it."""
@@ -69,7 +74,7 @@ class Protector:
         for kind, places in self.places.items():
             if any(place.startswith(folded) for place in places):
                 return kind
-        return CLIENT if folded.split("/")[-2] in names.CONFIG_FOLDERS else self.of(path)
+        return CLIENT if self.patterns and folded.split("/")[-2] in names.CONFIG_FOLDERS else self.of(path)
 
 
 @lru_cache(maxsize=8)
@@ -87,13 +92,13 @@ def _real_places(
     return places([*host_paths, *everywhere(names.HOST_FILES)]), places(everywhere(names.LINKABLE_FILES))
 
 
-def _is_private_key(path: str, opening: bytes | None) -> bool:
+def _is_private_key(path: str, content: bytes | str) -> bool:
     if os.path.splitext(path)[1].lower() not in names.KEY_SUFFIXES:  # noqa: PTH122
         return False
-    return bool(_PRIVATE_KEY.match(opening_of(path) if opening is None else opening, 0, OPENING_BYTES))
+    return bool(_PRIVATE_KEY.match(_opening_of(content) if isinstance(content, str) else content, 0, OPENING_BYTES))
 
 
-def opening_of(path: str | Path) -> bytes:
+def _opening_of(path: str) -> bytes:
     if os.path.isfile(path):  # noqa: PTH113
         with suppress(OSError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
             return file.read(OPENING_BYTES)

@@ -116,11 +116,13 @@ class History:
 
     def _reverse(self, step: Step, entry: Entry, change: Change) -> None:
         path = self._roots.resolve(step.path, write=True, follow=False)
-        if conflict := _conflict(step):
+        if conflict := _conflict(step) if path == step.path else f"{step.path} now leads through a symlink":
             raise PackhostError(f"Change {entry.id} was not undone, because {conflict}. Undo the later change first.")
         match step.kind:
             case "wrote":
                 change.write(path, step.content)
+            case "grew":
+                change.write(path, path.read_bytes()[: int(step.other)])
             case "created":
                 change.delete(path)
             case "made" if path.is_dir() and not any(path.iterdir()):
@@ -135,7 +137,7 @@ def _conflict(step: Step) -> str | None:
     """What has happened since that reversing this step would overwrite."""
     exists = os.path.lexists(step.path)
     match step.kind:
-        case "wrote" | "created" if not exists or fingerprint(step.path) != step.digest:
+        case "wrote" | "grew" | "created" if not exists or fingerprint(step.path) != step.digest:
             return f"{step.path} has changed since"
         case "moved" if not os.path.lexists(step.other):
             return f"{step.other} has gone since"
@@ -149,6 +151,8 @@ def _was_taken(step: Step) -> bool:
     exists = os.path.lexists(step.path)
     if step.kind == "wrote":
         return not exists or fingerprint(step.path) != digest(step.content)
+    if step.kind == "grew":
+        return not exists or step.path.stat().st_size != int(step.other)
     return exists if step.kind in ("created", "made") else not exists
 
 

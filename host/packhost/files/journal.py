@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from packhost.errors import PackhostError
+from packhost.files.atomic import remove_drafts
 
 VERSION = 1
 MAX_CHANGE_BYTES = 256 << 20
@@ -57,10 +58,10 @@ class Entry:
 
 
 class Step(NamedTuple):
-    kind: Literal["wrote", "created", "made", "moved", "deleted", "lost"]
+    kind: Literal["wrote", "grew", "created", "made", "moved", "deleted", "lost"]
     path: Path
     other: str = ""
-    """Where it was moved to, or its name in the change's trash."""
+    """Where it was moved to, its name in the change's trash, or its length before it grew."""
     digest: str = ""
     """What the step left at `path`."""
     content: bytes = b""
@@ -101,7 +102,7 @@ class Journal:
 
     def add(self, entry: Entry, step: Step) -> None:
         """Store a step before it is taken. One that destroys something must first be safe from a power cut."""
-        self._db.execute(f"PRAGMA synchronous = {'FULL' if step.kind in ('wrote', 'deleted') else 'NORMAL'}")
+        self._db.execute(f"PRAGMA synchronous = {'FULL' if step.kind in ('wrote', 'grew', 'deleted') else 'NORMAL'}")
         with self._db:
             if entry.number is None:
                 entry.number = self._db.execute(
@@ -157,7 +158,16 @@ class Journal:
             db.executescript(_SCHEMA)
         db.executescript(f"PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = {8 << 20}")
         self._db, self._is_open = db, True
+        self._clear_up()
         self._prune()
+
+    def _clear_up(self) -> None:
+        """With the lock held, a change that has only begun is one that was killed."""
+        query = "SELECT kind, path, other FROM changes JOIN steps ON change = number WHERE state = 'begun'"
+        rows = self._db.execute(query).fetchall()
+        paths = [path for _, path, _ in rows] + [other for kind, _, other in rows if kind == "moved"]
+        for folder in {_path(path).parent for path in paths}:
+            remove_drafts(folder)
 
     def _prune(self) -> None:
         query = """

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+DRAFTS = ".packhost-*.tmp"
 CREDENTIALS = [
     *(".env/", ".env.*", "*.env", ".envrc", ".envs/", ".dev.vars"),
     *(".ssh/", ".gnupg/", ".aws/", ".azure/", ".kube/", ".config/gcloud/", ".password-store/"),
@@ -19,6 +20,7 @@ CREDENTIALS = [
     *("credentials.json", "client_secret*.json", "service-account*.json", "service_account*.json", ".htpasswd"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
     *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
+    f"{DRAFTS}/",  # A folder on its way to another disk has lost the name that closed its files.
 ]
 # A private key can be saved under any name. Files with these suffixes are opened to see.
 KEY_SUFFIXES = {"", ".asc", ".bak", ".old", ".priv", ".private", ".txt"}
@@ -33,10 +35,11 @@ CLIENT_FILES = [
     *("mcp.json", ".mcp.json", "mcp_config.json", "cline_mcp_settings.json", "claude_desktop_config.json"),
     *(".claude.json", ".claude/settings.json", ".claude/settings.local.json"),
     *(".codex/config.toml", ".gemini/settings.json", "opencode.json", "opencode.jsonc"),
+    *("mcp_settings.json", "mcp-config.json", ".qwen/settings.json", ".config/goose/config.yaml"),
     *(".zed/settings.json", ".config/zed/settings.json", "AppData/Roaming/Zed/settings.json"),
 ]
 # A symlink under one of these names would lead a client to a file that is not protected.
-CONFIG_FOLDERS = {".claude", ".codex", ".config", ".gemini", ".zed", "zed"}
+CONFIG_FOLDERS = {".claude", ".codex", ".config", ".cursor", ".gemini", ".qwen", ".vscode", ".zed", "zed"}
 # Each is looked up in the home folder and in every root, in case it is a symlink to a file of another name.
 LINKABLE_FILES = [*CLIENT_FILES, ".cursor/mcp.json", ".vscode/mcp.json"]
 

@@ -15,6 +15,12 @@ def is_git_folder(folder: str, gaining: str = "") -> bool:
     return all(name == gaining or os.access(f"{folder}{os.sep}{name}", os.F_OK) for name in ("HEAD", "objects", "refs"))
 
 
+def is_head(path: str) -> bool:
+    """Whether this is the HEAD file of such a folder."""
+    folder, _, name = path.rpartition(os.sep)
+    return name == "HEAD" and is_git_folder(folder)
+
+
 class GitPlaces:
     """The hooks and config files of the repositories around a path. Git is asked again only when one has changed."""
 

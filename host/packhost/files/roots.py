@@ -6,9 +6,9 @@ from pathlib import Path, PurePath
 
 from packhost.errors import PackhostError
 from packhost.files.guard import GIT, Guard
-from packhost.files.names import fold
-from packhost.files.repositories import is_git_folder
-from packhost.files.trees import is_link, walk
+from packhost.files.names import CONFIG_FOLDERS, fold
+from packhost.files.repositories import is_head
+from packhost.files.trees import walk
 from packhost.hooks import Mount
 
 MAX_PATH_LENGTH = 4096
@@ -50,7 +50,8 @@ class Roots:
             raise self._outside(path)
         forms = [real] if given is real or given.name == ".." else [real, given]
         for form in forms:
-            self._refuse_closed(form, path)
+            if self._guard.is_closed(form):
+                raise self._closed(path)
         if write:
             self._refuse_read_only(real, path)
             protector = self._guard.protector(real)
@@ -58,19 +59,43 @@ class Roots:
                 _refuse_protected(protector.of(form), path)
         return real
 
-    def check_tree(self, tree: Path, at: Path, *, write: bool) -> None:
-        """Refuse to use `tree` as a whole if anything in it would be refused, were the tree at the real path `at`."""
-        protector = self._guard.protector(at)
+    def check_transfer(self, source: Path, destination: Path, *, moving: bool) -> None:
+        """Refuse to move or copy a tree if anything in it would be refused, at either end. Both paths are real.
+
+        A closed file may move with its folder, if it stays closed.
+        """
+        self._refuse_roots_under(destination)
+        if moving:
+            self._refuse_roots_under(source)
+        before, after = self._guard.protector(source), self._guard.protector(destination)
+        for old, status in walk(source):
+            new = str(destination) + old[len(str(source)) :]
+            was_closed, will_be_closed = self._guard.is_closed(old), self._guard.is_closed(new, old)
+            if was_closed != will_be_closed or (was_closed and not moving):
+                raise self._closed(old if was_closed else new)
+            if moving:
+                _refuse_protected(before.of_entry(old, status), old)
+            _refuse_protected(GIT if is_head(old) else after.of_entry(new, status), new)
+
+    def check_removal(self, tree: Path, at: Path, *, undoable: bool) -> None:
+        """Refuse to delete `tree` from the real path `at`, or to put it back there.
+
+        If that can be undone, a folder takes along the keys, repositories and configs that are its own affair, as
+        almost any project and any node_modules has some. What is in use from outside it must stay.
+        """
+        self._refuse_roots_under(at)
+        strict = not undoable or at.name.casefold() in CONFIG_FOLDERS
+        protector = self._guard.protector(at if strict else at.parent, by_name=strict)
         for entry, status in walk(tree):
-            path = at / entry.relative_to(tree)
-            self._refuse_closed(path, path)
-            if write:
-                if path in self.folders:
-                    raise PackhostError(f"{path} is a root, so it must stay where it is.")
-                bare = entry.name == "HEAD" and is_git_folder(str(entry.parent))
-                _refuse_protected(
-                    GIT if bare else protector.of_link(path) if is_link(status) else protector.of(path), path
-                )
+            path = str(at) + entry[len(str(tree)) :]
+            if strict and self._guard.is_closed(path):
+                raise self._closed(path)
+            _refuse_protected(GIT if strict and is_head(entry) else protector.of_entry(path, status), path)
+
+    def check_content(self, real: Path, data: bytes) -> None:
+        """Refuse to write what would close a file, since no tool could then take that back."""
+        if self._guard.is_closed(real, data):
+            raise PackhostError(f"Nothing was written: the text is a private key. With it, {self._closed(real)}")
 
     def contains(self, real: PurePath) -> bool:
         return any(real.is_relative_to(folder) for folder in self.folders)
@@ -105,12 +130,10 @@ class Roots:
             raise self._outside(path)
         return given
 
-    def _refuse_closed(self, path: Path, shown: str | Path) -> None:
-        if self._guard.is_closed(path):
-            raise PackhostError(
-                f"{shown} is closed, as it may hold keys or credentials. "
-                f"The user can name such files in open_files, under {self._where_to_set}."
-            )
+    def _refuse_roots_under(self, real: Path) -> None:
+        for folder in self.folders:
+            if fold(str(folder)).startswith(fold(str(real))):
+                raise PackhostError(f"{folder} is a root, so it must stay where it is.")
 
     def _refuse_read_only(self, real: Path, shown: str | Path) -> None:
         """The nearest root decides, so either kind can lie inside the other."""
@@ -119,6 +142,12 @@ class Roots:
                 real.is_relative_to(inner) and len(inner.parts) > len(folder.parts) for inner in self.folders
             ):
                 raise PackhostError(f"{shown} is in the read-only root {folder}. Write somewhere else.")
+
+    def _closed(self, shown: str | Path) -> PackhostError:
+        return PackhostError(
+            f"{shown} is closed, as it may hold keys or credentials. "
+            f"The user can name such files in open_files, under {self._where_to_set}."
+        )
 
     def _outside(self, path: str | Path) -> PackhostError:
         return PackhostError(f"{path} is outside the roots. Use a path in: {', '.join(map(str, self.folders))}")

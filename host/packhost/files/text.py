@@ -32,6 +32,10 @@ _BYTE_ORDERS = {"utf-8-sig": ["utf-8"], "utf-16": ["utf-16-le", "utf-16-be"], "u
 _FAMILIAR = {"cp1252": "Windows-1252", "cp932": "Shift_JIS"}
 
 
+class EncodingInDoubt(PackhostError):
+    """Stating the encoding might help. A tool that takes one can add how."""
+
+
 @dataclass(frozen=True, slots=True)
 class Encoding:
     codec: str = "utf-8"
@@ -45,17 +49,17 @@ class Encoding:
 
     def encode(self, text: str) -> bytes:
         """Refuses what this encoding cannot hold, and what a wrong guess would garble."""
+        if self.guessed and not text.isascii():
+            raise EncodingInDoubt(
+                f"The file's encoding may be {self}, but that is a guess, and a wrong one would garble the new text. "
+                "Nothing was changed. ASCII is safe, and an edit that quotes the file's other text confirms the guess."
+            )
         try:
             data = text.encode(self.codec)
         except UnicodeEncodeError as error:
             raise self._cannot_hold(text[error.start]) from None
         if data.decode(self.codec) != text:
             raise self._cannot_hold(next(c for c in text if c.encode(self.codec).decode(self.codec) != c))
-        if self.guessed and not text.isascii():
-            raise PackhostError(
-                f"The file's encoding may be {self}, but that is a guess, and a wrong one would garble the new text. "
-                f'Nothing was changed. Repeat the call with encoding="{self}" if the file reads right, or with another.'
-            )
         return data
 
     def _cannot_hold(self, character: str) -> PackhostError:
@@ -125,7 +129,7 @@ def decode(data: bytes, encoding: str | None = None, *, name: object = "The file
         if encoding or "\0" not in content:
             return Text(content, found, data or found.bom)
         problem = "it holds NUL bytes"
-    raise PackhostError(f"{name} is binary, or is not {found} text: {problem}. If it is text, give its encoding.")
+    raise EncodingInDoubt(f"{name} is binary, or is not {found} text: {problem}.")
 
 
 def read_text(path: Path, encoding: str | None = None) -> Text:

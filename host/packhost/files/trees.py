@@ -30,15 +30,15 @@ def spellings(path: Path) -> set[str]:
     return found
 
 
-def walk(top: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    """`top` and all that it holds, in a fixed order."""
-    pending = [top]
+def walk(top: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """`top` and all that it holds, in a fixed order. A `Path` for each would cost more than the disk does."""
+    pending = [str(top)]
     while pending:
         path = pending.pop()
-        status = path.lstat()
+        status = os.lstat(path)
         yield path, status
         if stat.S_ISDIR(status.st_mode) and not is_link(status):
-            pending += [path / name for name in sorted(os.listdir(path))]  # noqa: PTH208
+            pending += [f"{path.rstrip(os.sep)}{os.sep}{name}" for name in sorted(os.listdir(path))]  # noqa: PTH208
 
 
 def size_of(top: Path) -> int:
@@ -51,12 +51,13 @@ def digest(data: bytes) -> str:
 
 def fingerprint(top: Path) -> str:
     """Differs once any name, content or link target does. For a file it is the `digest` of its bytes."""
-    parts = [(str(path)[len(str(top)) :], _content_of(path, status)) for path, status in walk(top)]
+    parts = [(path[len(str(top)) :], _content_of(path, status)) for path, status in walk(top)]
     return parts[0][1] if len(parts) == 1 else digest(ascii(parts).encode())
 
 
-def _content_of(path: Path, status: os.stat_result) -> str:
+def _content_of(path: str, status: os.stat_result) -> str:
     if stat.S_ISREG(status.st_mode):
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    return f"link to {str(path.readlink())!a}" if is_link(status) else stat.filemode(status.st_mode)[0]
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            # `file_digest` sets up a buffer that costs more than a small file does.
+            return hashlib.file_digest(file, "sha256").hexdigest() if status.st_size >> 18 else digest(file.readall())
+    return f"link to {str(Path(path).readlink())!a}" if is_link(status) else stat.filemode(status.st_mode)[0]

@@ -54,6 +54,13 @@ def test_a_write_keeps_the_encoding_unless_it_names_another(fs, root, plant):
     assert (root / "a").read_bytes() == "汉".encode()
 
 
+def test_a_guess_is_confirmed_by_stating_the_encoding(fs, root, plant):
+    plant({"a": "й x".encode("cp1251")})
+    assert "with it as encoding" in fs.refused("edit", **edit("x", "я"))
+    fs.call("edit", **edit("x", "я"), encoding="cp1251")
+    assert (root / "a").read_bytes() == "й я".encode("cp1251")
+
+
 def test_a_failed_edit_changes_nothing_and_shows_the_candidates(fs, root, plant):
     content = "def area(r):\n    return PI * r * r\n\nx = 1\ny = 1\n"
     plant({"a": content})

@@ -121,6 +121,16 @@ def test_a_read_names_the_encoding_and_can_be_told_another(fs, plant):
     assert fs.call("read", path="log", tail=1).startswith("部署方案已经完成\n\n[Encoding: GBK")
 
 
+def test_a_charset_that_a_file_only_mentions_garbles_no_read(fs, plant):
+    plant({"a.py": "html = '<meta charset=\"iso-8859-1\">'\n" + "pass\n" * 2000 + "# café\n"})
+    assert fs.call("read", path="a.py", tail=1) == "# café\n"
+
+
+def test_a_character_that_holds_the_byte_of_a_line_end_is_not_one(fs, plant):
+    plant({"a": ("不" * 5000 + "\nlast\n").encode("utf-16")})
+    assert fs.call("read", path="a", tail=1).startswith("last\n")
+
+
 def test_what_cannot_be_read_says_why(fs, root, plant):
     plant({"notes.txt": "", "program": b"\x7fELF\0\0\0\x01", "d/a": ""})
     os.mkfifo(root / "pipe")
