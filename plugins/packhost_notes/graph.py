@@ -44,7 +44,11 @@ class Graph:
         return self._mentions("WHERE name IN (SELECT value FROM json_each(?))", json.dumps([*map(name_of, paths)]))
 
     def broken(self) -> list[Mention]:
-        return [mention for mention in self._mentions("") if not self.destination(mention)]
+        # Most links are the bare name of a file, which leads somewhere from any note.
+        names = self._index.select("SELECT DISTINCT name FROM links")
+        unknown = json.dumps([name for (name,) in names if name not in self._resolver.by_name])
+        doubtful = self._mentions("WHERE instr(target, '/') OR name IN (SELECT value FROM json_each(?))", unknown)
+        return [mention for mention in doubtful if not self.destination(mention)]
 
     def unread(self) -> list[str]:
         """The notes whose links are unknown."""

@@ -10,17 +10,19 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from posixpath import dirname
 from typing import NamedTuple, TypeVar
 
-from packhost_notes.names import is_hidden, is_note, key, lineage
+from packhost_notes.names import id_of, is_hidden, is_note, key
 from packhost_notes.resolver import Resolver
 from packhost_notes.watcher import Watcher
 
 SWEEP_SHARE = 0.005
 MIN_SWEEP_INTERVAL = 0.5
+MAX_FOLDERS = 20
+"""Each takes a pass over the listing, so past this many a scan of the vault is quicker."""
 
 T = TypeVar("T")
 
@@ -31,15 +33,24 @@ class Stamp(NamedTuple):
     """Changes whenever the content may have."""
 
 
+@dataclass(frozen=True)
 class Snapshot:
     """Every file that Obsidian would show, at one moment. It never changes, so threads share it freely."""
 
-    def __init__(self, files: dict[str, Stamp]) -> None:
-        self.files = files
+    files: dict[str, Stamp] = field(default_factory=dict)
+    notes: dict[str, Stamp] = field(default_factory=dict)
+    resolver: Resolver = field(default_factory=Resolver)
 
-    @cached_property
-    def notes(self) -> dict[str, Stamp]:
-        return {path: stamp for path, stamp in self.files.items() if is_note(path)}
+    def changed(self, stamps: Mapping[str, Stamp | None]) -> "Snapshot":
+        """The next one. A file that has no stamp has gone."""
+        present = {path: stamp for path, stamp in stamps.items() if stamp}
+        files = self.files | present
+        notes = self.notes | {path: stamp for path, stamp in present.items() if is_note(path)}
+        gone, new = stamps.keys() - present.keys(), [path for path in present if path not in self.files]
+        for path in gone:
+            del files[path]
+            notes.pop(path, None)
+        return Snapshot(files, notes, self.resolver.changed(gone, new) if gone or new else self.resolver)
 
     def changed_within(self, days: float) -> list[str]:
         """Notes, the newest first."""
@@ -48,13 +59,9 @@ class Snapshot:
         return sorted(recent, key=self.notes.__getitem__, reverse=True)
 
     @cached_property
-    def resolver(self) -> Resolver:
-        return Resolver(self.files)
-
-    @cached_property
-    def folders(self) -> dict[str, str]:
-        """By their keys."""
-        return {key(folder): folder for parent in set(map(dirname, self.files)) for folder in lineage(parent)}
+    def in_order(self) -> list[str]:
+        """Notes, by id."""
+        return sorted(self.notes, key=id_of)
 
 
 def differences(before: Mapping[str, T], after: Mapping[str, T]) -> list[str]:
@@ -67,20 +74,20 @@ class Listing:
         self._lock = threading.Lock()
         self._doubts: set[str] = set()
         self._watcher = Watcher(root, self._doubts.add)
-        self._snapshot = Snapshot({})
-        self._polled: Snapshot | None = None
+        self._snapshot = Snapshot()
+        self._unheard: dict[object, set[str]] = {}
         self._sweep_due = 0.0
 
     def now(self) -> Snapshot:
         with self._lock:
-            restarted = self._watcher.follow()
-            doubts = {self._doubts.pop() for _ in range(len(self._doubts))}
-            if restarted or doubts:
-                files = self._scan() if restarted else self._look_again(doubts)
-                if files != self._snapshot.files:
-                    self._snapshot = Snapshot(files)
-            self._polled = self._polled or self._snapshot
-            return self._snapshot
+            return self._refresh()
+
+    def news(self, reader: object) -> tuple[Snapshot, set[str]]:
+        """Like `now`, with the notes that have come, gone or changed since this reader last asked."""
+        with self._lock:
+            snapshot = self._refresh()
+            paths, self._unheard[reader] = self._unheard.get(reader, set()), set()
+            return snapshot, paths
 
     def doubt(self, paths: Iterable[str]) -> None:
         """Have `now` look at these again, without waiting for the system to report them."""
@@ -91,39 +98,46 @@ class Listing:
         self.doubt(differences(self.now().files, self._scan()))
         return self.now()
 
-    def poll(self) -> tuple[Snapshot, Snapshot]:
-        """The vault at the last poll, and now."""
-        after = self.now()
+    def sweep_if_due(self) -> None:
         if time.monotonic() >= self._sweep_due:
-            after = self.sweep()
-        before, self._polled = self._polled or after, after
-        return before, after
+            self.sweep()
 
     def close(self) -> None:
         with self._lock:
             self._watcher.close()
 
-    def _look_again(self, paths: set[str]) -> dict[str, Stamp]:
+    def _refresh(self) -> Snapshot:
+        if self._watcher.follow():
+            self._doubts.add("")
+        doubts, known = {self._doubts.pop() for _ in range(len(self._doubts))}, self._snapshot.files
+        if stamps := {path: stamp for path, stamp in self._look_again(doubts).items() if known.get(path) != stamp}:
+            self._snapshot = self._snapshot.changed(stamps)
+            for unheard in self._unheard.values():
+                unheard.update(filter(is_note, stamps))
+        return self._snapshot
+
+    def _look_again(self, paths: set[str]) -> dict[str, Stamp | None]:
+        stamps = {path: self._stamp(path) for path in paths}
+        # What is no file may be a folder, or have been one.
+        folders = [path for path, stamp in stamps.items() if not stamp]
         # Where case is ignored, a file renamed in case alone is still found under its old name.
-        if len(set(map(key, paths))) < len(paths):
-            return self._scan()
-        files = dict(self._snapshot.files)
-        for path in paths:
-            was_file = files.pop(path, None)
-            if stamp := self._stamp(path):
-                files[path] = stamp
-            if not was_file and (os.path.isdir(self._root / path) or key(path) in self._snapshot.folders):  # noqa: PTH112
-                return self._scan()
-        return files
+        if "" in paths or len(folders) > MAX_FOLDERS or len(set(map(key, paths))) < len(paths):
+            return dict.fromkeys(self._snapshot.files) | self._scan()
+        for folder in folders:
+            prefix = f"{folder}/"
+            stamps |= {path: None for path in self._snapshot.files if path.startswith(prefix)}
+            if not os.path.islink(self._root / folder):  # noqa: PTH114
+                stamps |= {path: self._stamp(path) for path in self._walk(prefix)}
+        return stamps
 
     def _scan(self) -> dict[str, Stamp]:
         start = time.monotonic()
-        files = {path: stamp for path in self._walk() if (stamp := self._stamp(path))}
+        files = {path: stamp for path in self._walk("") if (stamp := self._stamp(path))}
         self._sweep_due = start + max(MIN_SWEEP_INTERVAL, (time.monotonic() - start) / SWEEP_SHARE)
         return files
 
-    def _walk(self) -> Iterator[str]:
-        prefixes = [""]
+    def _walk(self, top: str) -> Iterator[str]:
+        prefixes = [top]
         while prefixes:
             prefix = prefixes.pop()
             with suppress(OSError), os.scandir(self._root / prefix) as entries:
@@ -141,6 +155,9 @@ class Listing:
             status = os.lstat(file)
         except (OSError, UnicodeError):
             return None
-        if not stat.S_ISREG(status.st_mode) or is_hidden(path) or self._is_closed(file):
+        if not stat.S_ISREG(status.st_mode) or is_hidden(path):
             return None
-        return Stamp(status.st_mtime, hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)))
+        fingerprint = hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+        if (known := self._snapshot.files.get(path)) and known.fingerprint == fingerprint:
+            return known
+        return None if self._is_closed(file) else Stamp(status.st_mtime, fingerprint)

@@ -1,23 +1,25 @@
 """Rewrites links for a move, so that each means the file that it meant before, in the style that it had."""
 
+import json
 import re
-from collections.abc import Collection
 from itertools import takewhile
 from posixpath import basename, dirname
 from urllib.parse import quote
 
 from packhost import PackhostError
+from packhost_notes.graph import Mention
 from packhost_notes.names import id_of, is_note
 from packhost_notes.resolver import Resolver, beside, is_relative
 from packhost_notes.syntax.markdown import Link, parse
 
 _UNSAFE_IN_URL = re.compile(r"""[\s%#?&:<>()\\|"'`$]""")
+_CARD = re.compile(r'(?P<name>[{,]\s*"(?P<kind>file|text)"\s*:\s*)(?P<value>"(?:[^"\\]++|\\.)*+")')
 
 
 class Move:
-    def __init__(self, paths: Collection[str], old: str, new: str) -> None:
+    def __init__(self, resolver: Resolver, old: str, new: str) -> None:
         self._old, self._new = old, new
-        self._before, self._after = Resolver(paths), Resolver(map(self.moved, paths))
+        self._before, self._after = resolver, resolver.changed({old}, [new])
 
     def moved(self, path: str) -> str:
         return self._new if path == self._old else path
@@ -25,7 +27,7 @@ class Move:
     def relink(self, source: str, text: str) -> str:
         """The text that the note now at `source` needs after the move."""
         note = parse(text)
-        targets = [self._retarget(link, source) for link in note.links]
+        targets = [self.retarget(link, source) for link in note.links]
         pieces, position = [], 0
         for link, target in zip(note.links, targets, strict=True):
             if target != link.target:
@@ -40,7 +42,23 @@ class Move:
             )
         return relinked
 
-    def _retarget(self, link: Link, source: str) -> str:
+    def relink_canvas(self, source: str, text: str) -> str:
+        """A canvas is JSON. Its cards show a file, named by its whole path, or have Markdown of their own."""
+
+        def follow(card: re.Match[str]) -> str:
+            try:
+                old = json.loads(card["value"]).encode().decode()  # A lone surrogate is no text to parse.
+            except ValueError:
+                return card[0]
+            if card["kind"] == "text":
+                new = self.relink(source, old)
+            else:
+                new = self._new if self._before.exactly(old) == self._old else old
+            return card[0] if new == old else card["name"] + json.dumps(new, ensure_ascii=False)
+
+        return _CARD.sub(follow, text)
+
+    def retarget(self, link: Link | Mention, source: str) -> str:
         meant = self._before.resolve(link.target, source, link.is_wikilink)
         home = self.moved(source)
         changes_folder = dirname(home) != dirname(source)

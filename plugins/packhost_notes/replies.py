@@ -1,6 +1,6 @@
 """Keeps replies to a size that any client takes, and says how to get the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import TypeVar
 
@@ -11,7 +11,8 @@ from packhost.files import Change
 from packhost_notes.listing import Snapshot
 from packhost_notes.names import id_of
 
-MAX_CHARACTERS = 30_000
+MAX_BYTES = 30_000
+"""Of UTF-8, as the host counts. It cuts a result at 40,000 by default."""
 MAX_LINES = 200
 MAX_LINE = 1500
 
@@ -22,24 +23,29 @@ T = TypeVar("T")
 def page(items: Sequence[T], offset: int = 0, show: Callable[[T], str] = str) -> str:
     """A line for each item from `offset` on, as far as there is room."""
     _check(offset, len(items))
-    lines, room = [], MAX_CHARACTERS
-    for item in items[offset : offset + MAX_LINES]:
-        line = show(item)[:MAX_LINE]
-        if (room := room - len(line) - 1) < 0:
-            break
-        lines.append(line)
+    lines = fitting(map(show, items[offset : offset + MAX_LINES]))
     if (end := offset + len(lines)) < len(items):
         lines.append(f"[{len(items) - end:,} more. Continue with offset={end}.]")
     return "\n".join(lines)
 
 
+def fitting(lines: Iterable[str]) -> list[str]:
+    """As many as one reply has room for."""
+    kept, room = [], MAX_BYTES
+    for line in lines:
+        if (room := room - len(line[:MAX_LINE].encode()) - 1) < 0:
+            break
+        kept.append(line[:MAX_LINE])
+    return kept
+
+
 def portion(text: str, offset: int = 0) -> str:
     """The text from character `offset` on, cut at the end of a line if it is too long."""
     _check(offset, len(text))
-    end = offset + MAX_CHARACTERS
-    if end >= len(text):
+    length = len(text[offset : offset + MAX_BYTES].encode()[:MAX_BYTES].decode(errors="ignore"))
+    if (end := offset + length) == len(text):
         return text[offset:]
-    end = text.rfind("\n", offset + MAX_CHARACTERS // 2, end) + 1 or end
+    end = text.rfind("\n", offset + length // 2, end) + 1 or end
     return f"{text[offset:end]}\n[{len(text) - end:,} more characters. Continue with offset={end}.]"
 
 

@@ -1,19 +1,34 @@
 """Which file a link means."""
 
 import posixpath
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from packhost_notes.names import SUFFIX, key, name_of
+from packhost_notes.names import id_of, key, name_of
 
 
 class Resolver:
     """Obsidian's rules: case is ignored, `.md` is optional, and any tail of a path will do."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._by_name: dict[str, list[str]] = defaultdict(list)
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        self.by_name: dict[str, list[str]] = {}
         for path in paths:
-            self._by_name[name_of(path)].append(path)
+            self.by_name.setdefault(name_of(path), []).append(path)
+        self._namesakes: dict[str, dict[str, list[str]]] = {}
+        """For a name that files share, their paths by each tail. A site can have thousands called `index`."""
+
+    def changed(self, gone: set[str], new: Iterable[str]) -> "Resolver":
+        other = Resolver(new)
+        touched = {
+            name: [path for path in self.by_name.get(name, ()) if path not in gone] + other.by_name.get(name, [])
+            for name in {*map(name_of, gone), *other.by_name}
+        }
+        other.by_name = self.by_name | touched
+        for name, paths in touched.items():
+            if not paths:
+                del other.by_name[name]
+        return other
 
     def resolve(self, target: str, source: str, is_wikilink: bool) -> str | None:
         """The file that `target` means when it is written in the note at `source`."""
@@ -27,23 +42,33 @@ class Resolver:
         # A Markdown link starts at its own folder first, as it does in every other program.
         if found := (not is_wikilink and self.exactly(nearby)) or self.exactly(target):
             return found
-        folder = source[: source.rfind("/") + 1]
-        return min(
-            self.ending_in(target), key=lambda path: (not path.startswith(folder), len(path), path), default=None
-        )
+        paths, folder = self.ending_in(target), source[: source.rfind("/") + 1]
+        under_folder = paths[bisect_left(paths, folder) : bisect_left(paths, folder + "\U0010ffff")]
+        return min(under_folder or paths, key=len, default=None)
 
     def exactly(self, target: str) -> str | None:
         """The file whose whole path this is. Of two that differ in case alone, the one spelt the same."""
-        wanted = (key(target), key(target) + SUFFIX)
-        found = [path for path in self._named(target) if key(path) in wanted]
-        return min(found, key=lambda path: (not path.startswith(target), len(path), path), default=None)
+        found = self.ending_in(f"/{target}")
+        return min(found, key=lambda path: (not path.startswith(target), len(path)), default=None)
 
     def ending_in(self, target: str) -> list[str]:
-        tails = (f"/{key(target)}", f"/{key(target)}{SUFFIX}")
-        return [path for path in self._named(target) if f"/{key(path)}".endswith(tails)]
+        """In order. With a slash first, the target has to be the whole path."""
+        name = name_of(target)
+        if (by_tail := self._namesakes.get(name)) is None:
+            by_tail, paths = defaultdict(list), self.by_name.get(name, [])
+            for path in sorted(paths):
+                for tail in _tails(path):
+                    by_tail[tail].append(path)
+            if len(paths) > 1:
+                self._namesakes[name] = by_tail
+        return by_tail.get(key(target), [])
 
-    def _named(self, target: str) -> list[str]:
-        return self._by_name.get(name_of(target), [])
+
+def _tails(path: str) -> Iterator[str]:
+    tail = f"/{key(path)}"
+    while tail:
+        yield from {tail, id_of(tail)}
+        tail = tail.partition("/")[2]
 
 
 def is_relative(target: str) -> bool:

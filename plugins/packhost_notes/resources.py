@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+from bisect import bisect_right
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -12,7 +13,6 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.subscriptions import InMemorySubscriptionBus
 from mcp.shared.subscriptions import ResourcesListChanged, ResourceUpdated, ServerEvent
 
-from packhost_notes.listing import differences
 from packhost_notes.names import id_of, key
 from packhost_notes.vault import Vault
 
@@ -23,7 +23,8 @@ POLL_INTERVAL = 0.2
 
 
 def uri_of(path: str) -> str:
-    return f"note:///{quote(id_of(path))}"
+    """As a client would fill in the template, since a subscription goes by the spelling."""
+    return "note:///" + quote(id_of(path), safe="/:@!$&'()*+,;=")
 
 
 class VaultServer(MCPServer[None]):
@@ -46,13 +47,15 @@ class VaultServer(MCPServer[None]):
         return await asyncio.to_thread(self._page, (params and params.cursor) or "")
 
     def _page(self, after: str) -> types.ListResourcesResult:
-        """The cursor is the last path given, so notes that come or go between pages shift no others."""
-        paths = heapq.nsmallest(PAGE + 1, (path for path in self._vault.listing.now().notes if path > after))
+        """The cursor is the last id given, so notes that come or go between pages shift no others."""
+        notes = self._vault.listing.now().in_order
+        start = bisect_right(notes, after, key=id_of)
+        paths = notes[start : start + PAGE + 1]
         return types.ListResourcesResult(
             resources=[
                 types.Resource(uri=uri_of(path), name=id_of(path), mime_type=MIME_TYPE) for path in paths[:PAGE]
             ],
-            next_cursor=paths[PAGE - 1] if len(paths) > PAGE else None,
+            next_cursor=id_of(paths[PAGE - 1]) if len(paths) > PAGE else None,
         )
 
     def _complete(self, typed: str) -> types.Completion:
@@ -63,6 +66,8 @@ class VaultServer(MCPServer[None]):
 
     @asynccontextmanager
     async def _follow_vault(self, _: object) -> AsyncIterator[None]:
+        # Before any request is answered, so that no change after a subscription is taken for how the vault began.
+        self._announced, _ = await asyncio.to_thread(self._vault.listing.news, self)
         announcer = asyncio.create_task(self._announce_changes())
         try:
             yield
@@ -77,8 +82,9 @@ class VaultServer(MCPServer[None]):
                 await self._bus.publish(event)
 
     def _changes(self) -> Iterator[ServerEvent]:
-        before, after = self._vault.listing.poll()
-        if before is not after:
-            yield from (ResourceUpdated(uri_of(path)) for path in differences(before.notes, after.notes))
-            if before.notes.keys() != after.notes.keys():
-                yield ResourcesListChanged()
+        self._vault.listing.sweep_if_due()
+        before = self._announced
+        self._announced, changed = self._vault.listing.news(self)
+        yield from (ResourceUpdated(uri_of(path)) for path in changed)
+        if any((path in before.notes) != (path in self._announced.notes) for path in changed):
+            yield ResourcesListChanged()

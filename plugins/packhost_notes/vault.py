@@ -1,7 +1,10 @@
 """One vault: the way from an id to a file, and the listing and index that follow the files."""
 
 import hashlib
+import heapq
 import os
+import re
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -10,16 +13,20 @@ import anyio.from_thread
 from mcp.server.mcpserver import Context
 
 from packhost import Mount, NotFound, PackhostError, did_you_mean
-from packhost.files import Change, History, Roots, Text, read_text
+from packhost.files import Change, History, Roots, read_text
 from packhost_notes.graph import Graph
 from packhost_notes.listing import Listing
 from packhost_notes.names import SUFFIX, id_of, is_hidden, is_note, key, name_of
 from packhost_notes.search.index import Index
 from packhost_notes.search.meaning import Meanings
 from packhost_notes.search.records import FORMAT
+from packhost_notes.text import NoteText
 
 MAX_NOTE_BYTES = 10_000_000
 MAX_ID = 1000
+SHORTLIST = 500
+
+_CONTROLS = frozenset(map(chr, range(32)))
 
 
 class Vault:
@@ -36,16 +43,16 @@ class Vault:
 
     def index(self, context: Context) -> Index:
         """The index, up to date. The caller hears of progress, and by cancelling stops the work until next time."""
-        self._index.update(self.listing.now, partial(_report, context))
+        self._index.update(self.listing.news, partial(_report, context))
         return self._index
 
     def graph(self, context: Context) -> Graph:
         return Graph(self.index(context), self.listing.now().resolver)
 
-    def read(self, path: str) -> Text:
+    def read(self, path: str) -> NoteText:
         file = self.roots.resolve(self.root / path)
         _check_size(path, file.stat().st_size)
-        return read_text(file)
+        return NoteText(read_text(file))
 
     def write(self, change: Change, path: str, data: bytes) -> None:
         _check_size(path, len(data))
@@ -60,29 +67,31 @@ class Vault:
         if id + SUFFIX in self.listing.now().files:
             return id + SUFFIX
         typed = id.strip().replace("\\", "/")
-        path = self.roots.resolve(typed if is_note(typed) else typed + SUFFIX).relative_to(self.root).as_posix()
+        typed = typed if is_note(typed) else typed + SUFFIX
+        path = self.roots.resolve(typed).relative_to(self.root).as_posix()
         if is_hidden(path) or not is_note(path):
             raise PackhostError(
                 f'"{id}" cannot be a note. Give a path such as work/plan, where no name starts with a dot.'
             )
+        if (self.root / typed).is_symlink():
+            raise PackhostError(f'"{id}" is a symlink to "{id_of(path)}". Use that id.')
         return path
 
     def existing(self, id: str) -> str | None:
-        path = self.locate(id)
-        snapshot = self.listing.now()
-        found = path if path in snapshot.files else snapshot.resolver.exactly(path)
-        if (self.root / (found or path)).is_file() == bool(found):
-            return found
-        return self.listing.sweep().resolver.exactly(path)  # It came or went too lately to have been reported.
+        return self._note_at(self.locate(id))
 
     def vacant(self, id: str, renaming: str | None = None) -> str:
         """The path for a new note. Its folders are those there already, whatever their case in `id`."""
         *folders, name = self.locate(id).split("/")
-        known, path = self.listing.now().folders, ""
+        if not _CONTROLS.isdisjoint(id.strip()):
+            raise PackhostError("An id cannot hold a line break, a tab or another control character.")
+        path = ""
         for folder in folders:
-            path = known.get(key(path + folder), path + folder) + "/"
+            path += self._spelling(path, folder) + "/"
         path += name
-        if (taken := self.existing(id)) and (taken != renaming or taken == path):
+        if (taken := path if (self.root / path).is_symlink() else self._note_at(path)) and (
+            taken != renaming or taken == path
+        ):
             raise PackhostError(f'The note "{id_of(taken)}" exists already. Change it with edit, or choose another id.')
         return path
 
@@ -106,12 +115,32 @@ class Vault:
                 raise NotFound(f'"{id}" could mean: {", ".join(sorted(map(id_of, rivals))[:20])}. Give the full id.')
 
     def close(self) -> None:
+        if self.meanings:
+            self.meanings.close()
         self.listing.close()
         self._index.close()
 
-    def _suggest(self, id: str) -> str:
+    def _note_at(self, path: str) -> str | None:
         snapshot = self.listing.now()
-        names = get_close_matches(name_of(id), set(map(name_of, snapshot.notes)))
+        found = path if path in snapshot.files else snapshot.resolver.exactly(path)
+        if (self.root / (found or path)).is_file() == bool(found):
+            return found
+        return self.listing.sweep().resolver.exactly(path)  # It came or went too lately to have been reported.
+
+    def _spelling(self, parent: str, folder: str) -> str:
+        alike = []
+        with suppress(OSError), os.scandir(self.root / parent) as entries:
+            alike = [one.name for one in entries if one.is_dir(follow_symlinks=False) and key(one.name) == key(folder)]
+        return folder if folder in alike else min(alike, default=folder)
+
+    def _suggest(self, id: str) -> str:
+        snapshot, typed = self.listing.now(), name_of(id)
+        # Comparing in full takes seconds in a large vault, so pairs of letters make a shortlist.
+        pairs = re.compile(f"(?={'|'.join(re.escape(typed[at : at + 2]) for at in range(min(len(typed), 30)))})")
+        shortlist = heapq.nlargest(
+            SHORTLIST, snapshot.resolver.by_name, key=lambda name: 2 * len(pairs.findall(name)) - len(name)
+        )
+        names = get_close_matches(typed, shortlist)
         rivals = [id_of(path) for name in names for path in snapshot.resolver.ending_in(name) if is_note(path)]
         if not rivals:
             return " Use search or list to find its id."

@@ -7,11 +7,12 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from packhost_notes.listing import Snapshot, Stamp, differences
+from packhost_notes.listing import Snapshot, differences
 from packhost_notes.search.records import SCHEMA, Record, replace_records
 
 logger = logging.getLogger(__name__)
@@ -31,16 +32,16 @@ class Index:
         self._file, self._read = file, read
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
-        self._snapshot = Snapshot({})
-        self._stamps: dict[str, Stamp] = {}
-        """What the file held when its data version was `_version`, with this host's writes since."""
+        self._snapshot = Snapshot()
+        self._stale: set[str] = set()
+        """Where the file differs from the snapshot, for as long as its data version is `_version`."""
         self._version: int | None = None
-        self._in_line_with: Snapshot | None = None
 
-    def update(self, now: Callable[[], Snapshot], progress: Progress) -> None:
+    def update(self, news: Callable[[object], tuple[Snapshot, set[str]]], progress: Progress) -> None:
         """Index what has changed. If `progress` raises, the work so far is kept."""
         with self._lock:
-            self._snapshot = now()
+            self._snapshot, changed = news(self)
+            self._stale |= changed
             self._mending(lambda db: self._catch_up(db, progress))
 
     def select(self, sql: str, *parameters: object) -> list[Any]:
@@ -81,26 +82,28 @@ class Index:
 
     def _catch_up(self, db: sqlite3.Connection, progress: Progress) -> None:
         [version] = db.execute("PRAGMA data_version").fetchone()
-        if version != self._version:
-            rows = db.execute("SELECT path, modified, fingerprint FROM notes")
-            self._stamps, self._version = {path: Stamp(*stamp) for path, *stamp in rows}, version
-        elif self._in_line_with is self._snapshot:
-            return
-        self._in_line_with, notes = None, self._snapshot.notes
-        # Oldest first, so that row numbers follow the order in which notes were changed.
-        changed = sorted(differences(self._stamps, notes), key=lambda path: notes.get(path, ()))
-        for done in range(0, len(changed), BATCH):
-            if len(changed) > BATCH:
-                progress(done, len(changed))
-            self._index(db, changed[done : done + BATCH])
-        self._in_line_with = self._snapshot
-
-    def _index(self, db: sqlite3.Connection, paths: Sequence[str]) -> None:
         notes = self._snapshot.notes
-        records = [Record.of(path, notes[path], self._read) for path in paths if path in notes]
+        if version != self._version:
+            stamps = {row[0]: row[1:] for row in db.execute("SELECT path, modified, fingerprint FROM notes")}
+            self._stale, self._version = set(differences(stamps, notes)), version
+        if not self._stale:
+            return
+        # Oldest first, so that row numbers follow the order in which notes were changed.
+        stale = sorted(self._stale, key=lambda path: notes.get(path, ()))
+        # SQLite stores one batch on another core while the next is parsed.
+        with ThreadPoolExecutor(1) as storer:
+            stored = storer.submit(lambda: None)
+            for done in range(0, len(stale), BATCH):
+                if len(stale) > BATCH:
+                    progress(done, len(stale))
+                paths = stale[done : done + BATCH]
+                records = [Record.of(path, notes[path], self._read) for path in paths if path in notes]
+                stored.result()
+                stored = storer.submit(self._store, db, paths, records)
+            stored.result()
+
+    def _store(self, db: sqlite3.Connection, paths: Sequence[str], records: Sequence[Record]) -> None:
         with db:
             db.execute("BEGIN IMMEDIATE")
             replace_records(db, paths, records)
-        for path in paths:
-            self._stamps.pop(path, None)
-        self._stamps.update((record.path, record.stamp) for record in records)
+        self._stale.difference_update(paths)

@@ -2,8 +2,8 @@
 
 import re
 import threading
-import time
 from collections.abc import Container, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
 from posixpath import basename
@@ -20,9 +20,9 @@ MIN_LIKENESS = 0.25
 MAX_PASSAGES_IN_A_NOTE = 40
 MAX_PASSAGES = 40_000
 """In all, from the notes changed last. The host's cache of vectors has room for these."""
-BATCH = 20
+BATCH = 5
 PATIENCE = 5.0
-"""Seconds that one search spends on new notes. The next search carries on."""
+"""Seconds that a search waits for the new notes that it finds. The work goes on after that."""
 
 # Up to a heading, or to the end of a paragraph after 200 characters, or to the end of a word after 500.
 _PASSAGE = re.compile(r"\S(?:(?!\n#+ ).){0,200}(?:(?!\n#+ |\n\r?\n).){0,300}\S{0,40}", re.DOTALL)
@@ -45,40 +45,60 @@ class _Passages:
 
 
 class Meanings:
+    """A thread embeds what has changed, latest first, and searches use what it has so far."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._notes: dict[Version, _Passages] = {}
+        self._wanted: list[Version] = []
+        self._embedder = ThreadPoolExecutor(1)
+        self._work: Future[None] | None = None
 
     def near(self, index: Index, query: str, among: Container[str] | None) -> Near:
         """The notes nearest to the query, nearest first. `among` has the paths that may be given."""
         if not embeddings.understands(query):
             return Near()
+        versions: list[Version] = index.select(_VERSIONS)
         try:
-            with self._lock:
-                caveat = self._catch_up(index)
-                notes = [note for (path, _, _), note in self._notes.items() if among is None or path in among]
-            return Near(_nearest(notes, query), caveat)
+            is_done = self._start(index, versions)
+            notes = {version[0]: note for version in versions if (note := self._notes.get(version))}
+            hits = _nearest([note for path, note in notes.items() if among is None or path in among], query)
         except PackhostError as error:
             return Near(caveat=f"This search went by words alone. {error}")
+        if len(notes) == len(versions):
+            return Near(hits)
+        share = f"{len(notes):,} of {len(versions):,} notes were searched by meaning"
+        return Near(hits, f"Only the latest {share}." if is_done else f"So far {share}; the rest are being read.")
 
-    def _catch_up(self, index: Index) -> str:
-        """Embed what has changed, latest first. Says so if that is not every note."""
-        versions: list[Version] = index.select(_VERSIONS)
-        deadline, room = time.monotonic() + PATIENCE, MAX_PASSAGES
-        known, current = dict(self._notes), {}
+    def close(self) -> None:
+        self._wanted = []
+        self._embedder.shutdown(cancel_futures=True)
+
+    def _start(self, index: Index, versions: list[Version]) -> bool:
+        """Have these embedded. True if that is done."""
+        with self._lock:
+            work = self._work
+            if not work or versions != self._wanted or (work.done() and work.exception()):
+                self._wanted = versions
+                self._work = work = self._embedder.submit(self._catch_up, index, versions)
+                wait([work], PATIENCE)
+        if is_done := work.done():
+            work.result()
+        return is_done
+
+    def _catch_up(self, index: Index, versions: list[Version]) -> None:
+        room, current = MAX_PASSAGES, {}
         for position, version in enumerate(versions):
-            if version not in known and time.monotonic() < deadline:
-                new = [each for each in versions[position : position + BATCH] if each not in known]
-                known |= _embed(index, new)
-            if note := known.get(version):
-                if (room := room - len(note.hits)) < 0:
-                    break
-                current[version] = note
+            if self._wanted is not versions:
+                return
+            if version not in self._notes:
+                self._notes |= _embed(
+                    index, [new for new in versions[position : position + BATCH] if new not in self._notes]
+                )
+            if (room := room - len(self._notes[version].hits)) < 0:
+                break
+            current[version] = self._notes[version]
         self._notes = current
-        if len(current) == len(versions):
-            return ""
-        share = f"{len(current):,} of {len(versions):,} notes were searched by meaning"
-        return f"Only the latest {share}." if room < 0 else f"So far {share}; each search adds more."
 
 
 def _embed(index: Index, versions: Sequence[Version]) -> dict[Version, _Passages]:

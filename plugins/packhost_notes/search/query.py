@@ -13,7 +13,7 @@ from packhost import PackhostError
 from packhost_notes.search.index import Index
 from packhost_notes.search.meaning import Meanings, Near
 from packhost_notes.search.snippets import Hit, snippet
-from packhost_notes.search.words import TOKENIZER, facet, fold
+from packhost_notes.search.words import TOKENIZER, facet, fold, likely_words
 
 MAX_QUERY = 1000
 MAX_RANKED = 5000
@@ -28,10 +28,10 @@ _FILLERS = {
 _TERM = re.compile(r'(?<!\S)tag:(\S+)|["“]([^"“”]*)["”]|([^\s"“”]+)')
 _RANK = """
 WITH latest AS MATERIALIZED (
-    SELECT rowid AS id, bm25(search, 8, 3, 0, 1, 1) AS score FROM search WHERE search MATCH ?
+    SELECT rowid AS id, bm25({table}, 8, 3, 0, 1, 1) AS score FROM {table} WHERE {table} MATCH ?
     ORDER BY rowid DESC LIMIT ?
 )
-SELECT id, (SELECT count(*) FROM latest) FROM latest ORDER BY score LIMIT ?
+SELECT id, (SELECT count(*) FROM latest) FROM latest ORDER BY score, id DESC LIMIT ?
 """
 _PASSING = "SELECT path FROM search JOIN notes ON id = search.rowid WHERE search MATCH ?"
 _PATHS = "SELECT notes.path FROM json_each(?) AS ranked JOIN notes ON notes.id = ranked.value ORDER BY ranked.key"
@@ -86,25 +86,31 @@ def search(
 
     near = Near()
     # A phrase in quotes asks for those very words.
-    if meanings and terms and not any(phrase for _, phrase, _ in parts):
+    is_exact = any(phrase for _, phrase, _ in parts)
+    if meanings and terms and not is_exact:
         sentence = " ".join(word for _, _, word in parts if word)
         near = meanings.near(index, sentence, passing(index, conditions) if conditions else None)
     # To tell which of the near notes have the words too takes the whole ranking.
     depth = MAX_RANKED if near.hits else min(offset + limit, MAX_RANKED)
 
-    def rank(operator: str, column: str = "") -> tuple[list[int], int]:
+    def rank(operator: str, table: str = "search", column: str = "") -> tuple[list[int], int]:
         words = f" {operator} ".join('"{}"'.format(term.replace('"', " ")) for term in terms)
         match = " AND ".join([*conditions, f"{column}({words})"] if terms else conditions)
-        rows = index.select(_RANK, match, MAX_RANKED, depth)
+        rows = index.select(_RANK.format(table=table), match, MAX_RANKED, depth)
         return [id for id, _ in rows], rows[0][1] if rows else 0
 
     ranked, total = rank("AND")
-    if partial := not ranked and len(terms) > 1:
-        ranked, total = rank("OR")
-    elif ranked and terms:
+    if ranked and terms:
         # A note that is named for the words comes first, however many others mention them.
-        named, _ = rank("AND", "names: ")
-        ranked = list(dict.fromkeys(named + ranked))
+        first, _ = rank("AND", "titles", "names: ")
+        if total == MAX_RANKED and len(first) < depth:  # Older notes were passed over, and some may be about this.
+            first += rank("AND", "titles")[0]
+        ranked = list(dict.fromkeys(first + ranked))
+    # A run of Chinese or Japanese may be several words, unless it is quoted.
+    pieces = terms if ranked or is_exact else _stem(dict.fromkeys(chain.from_iterable(map(likely_words, terms))))
+    if partial := not ranked and len(pieces) > 1:
+        terms = pieces
+        ranked, total = rank("OR")
     by_words = [path for (path,) in index.select(_PATHS, json.dumps(ranked))]
     paths = _merge(by_words, [hit.path for hit in near.hits], take_turns=partial)
     passages = {hit.path: hit for hit in near.hits if partial or hit.path not in by_words}

@@ -4,6 +4,7 @@ import sqlite3
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from posixpath import basename, dirname
 
 from packhost import PackhostError
@@ -12,10 +13,11 @@ from packhost_notes.names import id_of, key, lineage, name_of
 from packhost_notes.search.words import TOKENIZER, facet, fold
 from packhost_notes.syntax.markdown import Link, Note, parse
 
-FORMAT = f"1-{unicodedata.unidata_version}"
+FORMAT = f"2-{unicodedata.unidata_version}"
 """Part of the file's name. Raise it with any change to the schema, the parser or `fold`."""
 
-# `search` keeps no text of its own: a row is deleted by giving it the folded columns of `texts` again.
+# `search` keeps no text of its own: a row is deleted by giving it the folded columns of `texts` again. `titles` repeats
+# its first three columns, since asking `search` about those alone would still walk through every body.
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, path TEXT UNIQUE, modified, fingerprint, problem);
 CREATE TABLE IF NOT EXISTS texts (note INTEGER PRIMARY KEY, names, headings, facets, folder, body);
@@ -30,16 +32,13 @@ CREATE INDEX IF NOT EXISTS links_by_name ON links (name);
 CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(
     names, headings, facets, folder, body, content = '', tokenize = "{TOKENIZER}"
 );
+CREATE VIRTUAL TABLE IF NOT EXISTS titles USING fts5(names, headings, facets, content = '', tokenize = "{TOKENIZER}");
 """
-_SEARCH_ROW = "rowid, names, headings, facets, folder, body) VALUES (?, ?, ?, ?, ?, ?, ?)"
+_ROWS_AT_ONCE = 250
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    path: str
-    stamp: Stamp
-    problem: str | None
-    """Why the note could not be read. It is found by its name all the same."""
     folded: tuple[str, ...]
     rows: dict[str, list[tuple[object, ...]]]
     """By table, without the note's number."""
@@ -48,7 +47,7 @@ class Record:
     def of(cls, path: str, stamp: Stamp, read: Callable[[str], str]) -> "Record":
         try:
             text, problem = read(path), None
-        except (PackhostError, OSError) as error:
+        except (PackhostError, OSError) as error:  # It is found by its name all the same.
             text, problem = "", str(error)
         note = parse(text)
         tags = {key(tag): tag for written in note.tags for tag in lineage(written.strip("/"))}
@@ -60,6 +59,7 @@ class Record:
             text,
         )
         rows: dict[str, list[tuple[object, ...]]] = {
+            "notes": [(path, *stamp, problem)],
             "texts": [texts],
             "tags": [*tags.items()],
             "properties": [*{key(name): name for name in note.front.values}.items()],
@@ -70,7 +70,7 @@ class Record:
                 if link.target
             ],
         }
-        return cls(path, stamp, problem, tuple(map(fold, texts)), rows)
+        return cls(tuple(map(fold, texts)), rows)
 
 
 def replace_records(db: sqlite3.Connection, paths: Sequence[str], records: Sequence[Record]) -> None:
@@ -78,19 +78,29 @@ def replace_records(db: sqlite3.Connection, paths: Sequence[str], records: Seque
     old = db.execute(
         f"SELECT texts.* FROM notes JOIN texts ON note = id WHERE path IN ({_slots(paths)}) ORDER BY id", paths
     ).fetchall()
-    for id, *texts in old:
-        db.execute(f"INSERT INTO search (search, {_SEARCH_ROW}", ("delete", id, *map(fold, texts)))
+    _index_words(db, "delete", [(id, *map(fold, texts)) for id, *texts in old])
     for table in ("texts", "tags", "properties", "aliases", "links"):
         db.executemany(f"DELETE FROM {table} WHERE note = ?", (row[:1] for row in old))
     db.executemany("DELETE FROM notes WHERE id = ?", (row[:1] for row in old))
 
-    for record in records:
-        values = (record.path, *record.stamp, record.problem)
-        id = db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
-        db.execute(f"INSERT INTO search (search, {_SEARCH_ROW}", (None, id, *record.folded))
-        for table, rows in record.rows.items():
-            if rows:
-                db.executemany(f"INSERT INTO {table} VALUES ({id}, {_slots(rows[0])})", rows)
+    [first] = db.execute("SELECT ifnull(max(id), 0) + 1 FROM notes").fetchone()
+    numbered = list(enumerate(records, first))
+    for table in records[0].rows if records else ():
+        _insert(db, table, [(id, *row) for id, record in numbered for row in record.rows[table]])
+    _index_words(db, None, [(id, *record.folded) for id, record in numbered])
+
+
+def _index_words(db: sqlite3.Connection, command: str | None, rows: Sequence[Sequence[object]]) -> None:
+    _insert(db, "titles (titles, rowid, names, headings, facets)", [(command, *row[:4]) for row in rows])
+    _insert(db, "search (search, rowid, names, headings, facets, folder, body)", [(command, *row) for row in rows])
+
+
+def _insert(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
+    """Not `executemany`, which after each row waits for the thread that is parsing to let go of the interpreter."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        values = ", ".join([f"({_slots(some[0])})"] * len(some))
+        db.execute(f"INSERT INTO {table} VALUES {values}", [*chain.from_iterable(some)])
 
 
 def number_lines(text: str, links: Iterable[Link]) -> Iterator[tuple[int, Link]]:

@@ -3,15 +3,19 @@
 import hashlib
 import re
 import unicodedata
+from itertools import pairwise
 
 from packhost_notes.names import key
 
-TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* Co M*'"
+TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* Co M* So'"
 
 # Thai and Lao, Burmese, Khmer, Chinese and Japanese put no spaces between words; Korean joins particles to them.
-_UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af]+"
+_SCRIPTS = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 )
+# Emoji and other signs, which the tokenizer would join to the word beside them.
+_SIGNS = "¦©®°\u20a0-\u20cf\u2100-\u2bff\u2e80-\u2fff\u3012\ufffc\ufffd\U0001f000-\U0001faff"
+_UNSPACED = re.compile(f"[{_SCRIPTS}{_SIGNS}]+")
 # Latin, Greek and Cyrillic accents, Hebrew and Arabic vowel marks, soft hyphens and the selectors that follow emoji.
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u00ad\ufe00-\ufe0f]+")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
@@ -20,7 +24,8 @@ _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": 
 def fold(text: str) -> str:
     """Lower case with no accents, and with the same lines.
 
-    Each character of an unspaced script becomes a word. A word of any length is then a phrase of its characters.
+    Each emoji, and each character of an unspaced script, becomes a word.
+    A word of any length is then a phrase of its characters.
     """
     if text.isascii():
         return text.lower()
@@ -29,6 +34,11 @@ def fold(text: str) -> str:
     for letter, plain in _PLAIN_LETTERS.items():
         text = text.replace(letter, plain)
     return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
+
+
+def likely_words(term: str) -> list[str]:
+    """The words that a folded term may be made of. Most in Chinese and Japanese have two characters."""
+    return [" ".join(pair) for pair in pairwise(term.split())] or [term]
 
 
 def facet(kind: str, *names: str) -> str:

@@ -11,6 +11,8 @@ import yaml
 
 from packhost import Json, PackhostError
 
+MAX_DEPTH = 50
+
 _BLOCK = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
@@ -54,20 +56,21 @@ def read_front_matter(text: str) -> FrontMatter:
         return FrontMatter()
     start, end = block.span(1)
     try:
-        values, spans = _read_properties(yaml.parse(block[1], yaml.CBaseLoader), start)
+        values, spans = _read_properties(block[1], start)
     except yaml.MarkedYAMLError as error:
         where = f" on line {error.problem_mark.line + 2}" if error.problem_mark else ""
         problem = f"{error.problem}{where}"
     except yaml.YAMLError as error:
         problem = str(error).partition("\n")[0]
-    except RecursionError:
-        problem = "it is nested too deeply"
     else:
         return FrontMatter(start, end, block.end(), values, spans)
     return FrontMatter(start, end, block.end(), problem=problem)
 
 
-def _read_properties(events: Iterator[Any], offset: int) -> tuple[Json, dict[str, tuple[int, int]]]:
+def _read_properties(source: str, offset: int) -> tuple[Json, dict[str, tuple[int, int]]]:
+    if source.startswith("\ufeff"):  # The parser would not count it, and so misplace all that follows.
+        raise yaml.YAMLError("it starts with a byte order mark")
+    events = yaml.parse(source, yaml.CBaseLoader)
     values: Json = {}
     spans = {}
     next(events)  # The stream's start.
@@ -78,29 +81,32 @@ def _read_properties(events: Iterator[Any], offset: int) -> tuple[Json, dict[str
     while isinstance(name := next(events), yaml.ScalarEvent):
         if name.value in values:
             raise yaml.YAMLError(f'"{name.value}" is there twice')
-        values[name.value], end = _read_value(next(events), events)
+        values[name.value], end = _read_value(next(events), events, source)
         spans[name.value] = (offset + _position(name.start_mark), offset + end)
     if [type(event) for event in events] != [yaml.DocumentEndEvent, yaml.StreamEndEvent]:
         raise yaml.YAMLError("it is not made of `name: value` lines")
     return values, spans
 
 
-def _read_value(first: Any, events: Iterator[Any]) -> tuple[Any, int]:
+def _read_value(first: Any, events: Iterator[Any], source: str, depth: int = 0) -> tuple[Any, int]:
     """A value and where it ends. An alias is left as written, since expanding aliases can take any amount of memory."""
     end = _position(first.end_mark)
     if isinstance(first, yaml.AliasEvent):
         return f"*{first.anchor}", end
     if isinstance(first, yaml.ScalarEvent):
         return (first.value if first.style else _read_plain(first.value)), end
-    items = []
+    if depth == MAX_DEPTH:
+        raise yaml.YAMLError("it is nested too deeply")
+    items: list[Any] = []
+    is_mapping = isinstance(first, yaml.MappingStartEvent)
     while not isinstance(event := next(events), yaml.CollectionEndEvent):
-        item, end = _read_value(event, events)
+        item, end = _read_value(event, events, source, depth + 1)
+        if is_mapping and len(items) % 2 == 0 and not isinstance(item, str):  # A name, as in a template's `{{date}}`.
+            item = source[_position(event.start_mark) : end]
         items.append(item)
     if first.flow_style:
         end = _position(event.end_mark)
-    if isinstance(first, yaml.MappingStartEvent):
-        return dict(zip(map(spell, items[::2]), items[1::2], strict=True)), end
-    return items, end
+    return (dict(zip(items[::2], items[1::2], strict=True)) if is_mapping else items), end
 
 
 def _read_plain(text: str) -> Any:

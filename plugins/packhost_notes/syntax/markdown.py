@@ -15,6 +15,7 @@ _OPTIONS = Options.ENABLE_WIKILINKS | Options.ENABLE_TABLES | Options.ENABLE_FOO
 _ASCII_PUNCTUATION, _OTHER_PUNCTUATION = r"!-,.:-@\[-^`{-~", "\u2000-\u200b\u2010-\u206f、。〈-】！-／：-？"
 _TAG = re.compile(rf"(?<![^\s*_~=>|])#([^\s{_ASCII_PUNCTUATION}{_OTHER_PUNCTUATION}]+)")
 _WIKILINK_TARGET = re.compile(r"!?\[\[\s*+([^#|]*?)(?<!\s)\s*+(?:#|\\?\||\]\])")
+_LABEL_BAR = re.compile(r"(\[\[[^\[\]|\n]*+)\|(?=[^\[\]\n]*+\]\])")
 _DESTINATION = re.compile(r"[\s>]*(?:<(?P<angled>[^<>#\n]*)|(?P<bare>(?:\\.|[^\s#\\])*))")
 _DEFINITION_LABEL = re.compile(r"\[(?:\\.|[^\\\]])*\]:")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
@@ -57,7 +58,8 @@ class Source:
     """The Markdown from `start` to `end` of a text. The parser counts bytes; everything else counts characters."""
 
     def __init__(self, text: str, start: int, end: int | None = None) -> None:
-        self.text, self.markdown = text, text[start:end]
+        # The parser is not shown the bar before a wikilink's label, which in a table would end the cell.
+        self.text, self.markdown = text, _LABEL_BAR.sub(lambda match: f"{match[1]}#", text[start:end])
         self._bytes, self._byte, self._character = self.markdown.encode(), 0, start
 
     def events(self) -> Iterator[tuple[Any, Any]]:
@@ -133,7 +135,7 @@ def _tags(text: str, start: int, end: int) -> Iterator[str]:
 
 def _heading(text: str, start: int, end: int, level: int) -> Iterator[Heading]:
     line_start = text.rfind("\n", 0, start) + 1
-    if not text[line_start:start].strip():  # One in a quote or a list starts no section.
+    if text[line_start:start] in ("", " ", "  ", "   "):  # One in a quote or a list starts no section.
         yield Heading(level, _HEADING_MARKS.sub("", text[start:end].strip()).strip(), line_start, end)
 
 

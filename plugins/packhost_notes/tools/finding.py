@@ -8,7 +8,7 @@ from pydantic import Field
 
 from packhost.hints import READS
 from packhost_notes.names import id_of
-from packhost_notes.replies import Offset, count, dated, page
+from packhost_notes.replies import Offset, count, dated, fitting, page
 from packhost_notes.search.query import Found, filters, passing, search
 from packhost_notes.vault import Vault
 
@@ -43,7 +43,7 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
     ) -> str:
         """List ids. property: "name" or "name=value". days: changed in the last N."""
         snapshot = vault.listing.now()
-        paths = sorted(snapshot.notes, key=id_of) if days is None else snapshot.changed_within(days)
+        paths = snapshot.in_order if days is None else snapshot.changed_within(days)
         if conditions := filters(tag=tag, folder=folder, property=property):
             wanted = passing(vault.index(context), conditions)
             paths = [path for path in paths if path in wanted]
@@ -61,14 +61,17 @@ def _word_found(found: Found, offset: int) -> str:
     if not found.total:
         return "No note matches."
     if found.capped:
-        summary = f"At least {found.total:,} notes match; only those changed last were ranked. Add words or a filter."
+        summary = (
+            f"At least {found.total:,} notes match; older ones count only by name or heading. Add words or a filter."
+        )
     else:
         summary = f"Found {count(found.total, 'note')}."
     if found.by_meaning:
         summary += " Some are near in meaning, and may lack these words."
     elif found.partial:
         summary = f"No note has all of these words, so these have only some. {summary}"
-    lines = [summary, *(f"{id_of(hit.path)}:{hit.line}: {hit.snippet}" for hit in found.hits)]
-    if (end := offset + len(found.hits)) < found.total:
+    hits = fitting(f"{id_of(hit.path)}:{hit.line}: {hit.snippet}" for hit in found.hits)
+    lines = [summary, *hits]
+    if (end := offset + len(hits)) < found.total:
         lines.append(f"[For more, continue with offset={end}.]")
     return "\n".join(lines)

@@ -1,12 +1,13 @@
 """Tools that move and delete notes, and take changes back."""
 
 from collections.abc import Iterable
-from posixpath import basename
+from posixpath import basename, join
 
 from mcp.server.mcpserver import Context, MCPServer
 
+from packhost import PackhostError
 from packhost.hints import ALTERS
-from packhost_notes.names import id_of
+from packhost_notes.names import id_of, is_note
 from packhost_notes.relink import Move
 from packhost_notes.replies import count, done
 from packhost_notes.vault import Vault
@@ -20,17 +21,24 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
         """Rename or move a note. All links follow."""
         vault.index(context)  # The first index takes a while, and no other change can be made during this one.
         with vault.history.change("move") as change:
-            files = vault.listing.sweep().files  # A link that was typed a moment ago must follow too.
+            snapshot = vault.listing.sweep()  # A link that was typed a moment ago must follow too.
             old = vault.find(id)
-            new = vault.vacant(to + basename(old) if to.endswith("/") else to, renaming=old)
-            graph, plan = vault.graph(context), Move(files, old, new)
+            new = vault.vacant(join(to.rstrip("/"), basename(old)) if to.endswith("/") else to, renaming=old)
+            graph, plan = vault.graph(context), Move(snapshot.resolver, old, new)
             # Links to a namesake of the new id count as well: the note might take them over.
-            sources = {old, *(mention.source for mention in graph.naming([old, new]))}
-            unread = graph.unread()
-            relinked = {}
-            for source in sorted(sources.difference(unread)):
-                text = vault.read(source)
-                if (content := plan.relink(source, text.content)) != text.content:
+            notes = {
+                link.source for link in graph.naming([old, new]) if plan.retarget(link, link.source) != link.target
+            }
+            canvases = [path for path in snapshot.files if path.endswith(".canvas")]
+            unread, relinked = set(graph.unread()), {}
+            for source in sorted({old, *notes, *canvases}):
+                try:
+                    text = vault.read(source)
+                except (PackhostError, OSError):
+                    unread.add(source)
+                    continue
+                content = (plan.relink if is_note(source) else plan.relink_canvas)(source, text.content)
+                if content != text.content:
                     relinked[plan.moved(source)] = text.encode(content)
             change.move(vault.root / old, vault.root / new)
             for path, data in relinked.items():

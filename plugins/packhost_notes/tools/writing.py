@@ -7,12 +7,13 @@ from typing import Any
 from mcp.server.mcpserver import MCPServer
 
 from packhost import PackhostError
-from packhost.files import Edit, Text, apply_edits, match_line_ends
+from packhost.files import Edit, apply_edits, match_line_ends
 from packhost.hints import ADDS, ALTERS
 from packhost_notes.daily import DailyNotes
 from packhost_notes.names import id_of
 from packhost_notes.replies import done, portion
 from packhost_notes.syntax import editing, properties
+from packhost_notes.text import NoteText
 from packhost_notes.vault import Vault
 
 
@@ -62,20 +63,22 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
         return done(f'Added "{id_of(path)}".', change) + f"\n{portion(content)}"
 
 
-def _revise(vault: Vault, id: str, action: str, revise: Callable[[Text], bytes]) -> str:
+def _revise(vault: Vault, id: str, action: str, revise: Callable[[NoteText], bytes]) -> str:
     with vault.history.change(action) as change:
         path = vault.find(id)
         text = vault.read(path)
-        if (data := revise(text)) == text.data:
+        if (data := revise(text)) == text.stored.data:
             return f'"{id_of(path)}" is like that already, so nothing was changed.'
         vault.write(change, path, data)
     return done(f'Changed "{id_of(path)}".', change)
 
 
-def _edited(text: Text, name: str | None, edits: list[Edit] | None, append: str | None, content: str | None) -> bytes:
+def _edited(
+    text: NoteText, name: str | None, edits: list[Edit] | None, append: str | None, content: str | None
+) -> bytes:
     whole = text.content
     if edits and name is None:
-        return text.edited(edits).data
+        return text.stored.edited(edits).data
     section = editing.only_section(whole, name)
     part = whole[section.start : section.end]
     if edits:

@@ -44,3 +44,12 @@ def test_no_id_leads_out_of_the_vaults_notes(open_vault, vault, tmp_path, id, ca
 def test_the_daily_folder_cannot_lead_out(open_vault, vault):
     vault.put(".obsidian/daily-notes.json", '{"folder": ".."}')
     assert OUTSIDE in open_vault().refused("daily")
+
+
+def test_a_symlink_does_not_stand_for_the_note_that_it_leads_to(open_vault, vault):
+    vault["Work/real"] = "kept"
+    (vault.path / "Work/link.md").symlink_to("real.md")
+    notes = open_vault()
+    assert 'a symlink to "Work/real"' in notes.refused("delete", id="Work/link")
+    notes.refused("add", id="work/link", content="lost")
+    assert vault["Work/real"] == "kept"

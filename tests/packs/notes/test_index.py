@@ -70,22 +70,43 @@ def test_changes_made_in_another_editor_show(open_vault, vault, tmp_path, only_b
     assert notes.call("list") == "c"
 
 
-def test_the_first_index_reports_progress_and_a_restart_indexes_only_what_changed(serve_vault, vault):
+@pytest.mark.parametrize("folders", [1, listing.MAX_FOLDERS + 1])
+def test_folders_that_come_and_go_or_become_symlinks_are_followed(vault, tmp_path, folders):
+    names = [f"f{number}" for number in range(folders)]
+    vault["f0 stays"] = ""
+    with closing(listing.Listing(vault.path, lambda _: False)) as files:
+        files.news("reader")
+        for name in names:
+            vault[f"{name}/deep/a"] = ""
+        files.doubt(names)
+        notes = {f"{name}/deep/a.md" for name in names}
+        assert files.news("reader")[1] == notes
+        for name in names:
+            (vault.path / name).rename(tmp_path / name)
+            (vault.path / name).symlink_to(tmp_path / name)
+        files.doubt(names)
+        snapshot, changed = files.news("reader")
+    assert changed == notes
+    assert snapshot.in_order == ["f0 stays.md"]
+    assert snapshot.resolver.by_name == {"f0 stays": ["f0 stays.md"]}
+
+
+def test_the_first_index_reports_progress_and_a_restart_indexes_only_what_changed(serve_vault, vault, era):
     for number in range(600):
         vault[str(number)] = "fox"
-    notes = serve_vault()
+    notes = serve_vault(era)
     assert progress_of(notes) == [(0, 600), (250, 600), (500, 600)]
     notes.leave()
     for number in range(300):
         vault[str(number)] = "owl"
     (vault.path / "599.md").unlink()
-    notes = serve_vault()
+    notes = serve_vault(era)
     assert progress_of(notes) == [(0, 301), (250, 301)]
     assert notes.call("notes_search", query="fox").startswith("Found 299 notes.")
 
 
 def test_an_interrupted_index_carries_on_where_it_stopped(tmp_path):
-    snapshot, read = listing.Snapshot({f"{number}.md": listing.Stamp(0, 0) for number in range(600)}), []
+    snapshot, read = listing.Snapshot().changed({f"{number}.md": listing.Stamp(0, 0) for number in range(600)}), []
 
     def give_up(done, total):
         if done:
@@ -93,8 +114,8 @@ def test_an_interrupted_index_carries_on_where_it_stopped(tmp_path):
 
     with closing(Index(tmp_path / "index.db", lambda path: read.append(path) or "")) as index:
         with pytest.raises(TimeoutError):
-            index.update(lambda: snapshot, give_up)
-        index.update(lambda: snapshot, lambda done, total: None)
+            index.update(lambda _: (snapshot, set()), give_up)
+        index.update(lambda _: (snapshot, set()), lambda done, total: None)
     assert sorted(read) == sorted(snapshot.files)
 
 

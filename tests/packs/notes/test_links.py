@@ -11,6 +11,7 @@ FILES = ["A.md", "x/A.md", "x/y/B.md", "z/B.md", "x/Café.md", "img/p.png", "v1.
     [
         ("é [[A]] ![[b c]] [[A#h|x]] [[ A #^id]] [[A|]] [[#h]]", ["A", "b c", "A", "A", "A", ""]),
         ("| a |\n|-|\n| [[A\\|x]] |", ["A"]),
+        ("| a | b |\n|-|-|\n| [[A|x]] | [[B#h|y]] ![[C|9]] |", ["A", "B", "C"]),
         (
             '[t](a%20b.md#h "title") [](<c d.md>) ![x](p(1).png) [*a* `](b)`](e.md)',
             ["a%20b.md", "c d.md", "p(1).png", "e.md"],

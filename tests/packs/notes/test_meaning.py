@@ -1,9 +1,12 @@
 import os
 import sys
+import threading
 
 import pytest
 
+from packhost import embeddings
 from packhost_notes.search import meaning
+from tests.support.wire import eventually
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -75,11 +78,21 @@ def test_an_empty_vault(open_vault):
     assert open_vault(semantic=True).call("search", query="car") == "No note matches."
 
 
-def test_a_search_that_runs_out_of_time_says_so_and_the_next_carries_on(notes, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(meaning, "PATIENCE", 0)
-        assert "So far 0 of 5 notes" in notes.call("search", query="car repair")
-    assert ids(notes.call("search", query="car repair")) == ["home/log"]
+def test_a_search_that_runs_out_of_time_says_so_and_the_work_goes_on(notes, monkeypatch):
+    monkeypatch.setattr(meaning, "PATIENCE", 0)
+    may_start, has_embedded, embed = threading.Event(), threading.Event(), embeddings.embed
+
+    def held_back(texts):
+        may_start.wait(60)
+        vectors = embed(texts)
+        has_embedded.set()
+        return vectors
+
+    monkeypatch.setattr(embeddings, "embed", held_back)
+    assert "So far 0 of 5 notes" in notes.call("search", query="car repair")
+    may_start.set()
+    assert has_embedded.wait(60)
+    eventually(lambda: ids(notes.call("search", query="car repair")) == ["home/log"])
 
 
 def test_past_the_limit_the_latest_notes_are_covered(open_vault, vault, monkeypatch):

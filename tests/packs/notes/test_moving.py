@@ -40,6 +40,36 @@ def test_a_link_keeps_its_style_and_its_meaning(open_vault, vault, to, before, a
     assert vault["n/n"] == after
 
 
+def test_a_canvas_follows_and_keeps_its_other_bytes(open_vault, vault):
+    canvas = (
+        '{{\r\n\t"nodes":[\r\n\t\t{{"type":"file","file":"{0}.md","subpath":"#h","x":1.0}},'
+        '{{"file": "x/A.md.png"}}, {{"type":"group","label":"x/A.md"}},'
+        '{{"text":"\\"{1}\\"\\n`[[A]]`"}}, {{"text":"\\u00e9 [[other]]"}}]}}'
+    )
+    vault.put("map.canvas", canvas.format("x/A", "[[A]]"))
+    vault.put("broken.canvas", '{"file": "\\x", "text": "\\ud800", "text": "[[A')
+    notes = open_vault({"x/A": ""})
+    before = vault.files()
+    assert "1 note (map.canvas)" in notes.call("move", id="x/A", to="新")
+    assert vault.files()["map.canvas"].decode() == canvas.format("新", "[[新]]")
+    notes.call("undo")
+    assert vault.files() == before
+
+
+def test_a_slash_alone_is_the_top_of_the_vault(open_vault, vault):
+    open_vault({"x/A": ""}).call("move", id="x/A", to="/")
+    assert vault.files() == {"A.md": b""}
+
+
+def test_a_note_whose_lines_end_in_cr_is_understood_and_keeps_them(open_vault, vault):
+    text = "---\rtags: [old]\r---\r# Top\r```\r[[A]]\r```\r## Plan\rquince [[{}]]\r"
+    notes = open_vault({"A": "", "n": text.format("A")})
+    assert notes.call("search", query="quince", tag="old").endswith("n:9: quince [[A]]")
+    assert notes.call("read", id="n#Plan") == "## Plan\nquince [[A]]\n"
+    notes.call("move", id="A", to="B")
+    assert vault["n"] == text.format("B")
+
+
 def test_a_notes_own_relative_links_are_rebased(open_vault, vault):
     vault.put("x/p.png", b"")
     text = "![](p.png) [[./B]] [[B]] [c](../../code/a.py) [[Later]] [w](https://e.example)"
@@ -104,7 +134,7 @@ def meanings(notes):
 
 
 def moved(notes, old, new):
-    move = Move(notes, old, new)
+    move = Move(Resolver(notes), old, new)
     return {move.moved(path): move.relink(path, text) for path, text in notes.items()}
 
 

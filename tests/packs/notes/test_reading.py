@@ -67,10 +67,10 @@ def test_a_mistyped_id_gets_a_suggestion(open_vault, typo):
 
 
 def test_a_long_note_is_read_in_portions(open_vault):
-    text = "".join(f"line {number} 汉\n" for number in range(9000))
+    text = "".join(f"line {number} {'汉' * 9}\n" for number in range(2000)) + "😀" * 20_000
     notes, read, offset = open_vault({"a": text}), "", 0
     while more := re.search(r"\n\[.* offset=(\d+)\.\]\Z", reply := notes.call("read", id="a", offset=offset)):
-        assert len(reply) < 32_000
+        assert len(reply.encode()) < 31_000
         read, offset = read + reply[: more.start()], int(more[1])
     assert offset
     assert read + reply == text
@@ -108,6 +108,19 @@ def test_a_long_list_comes_in_pages(open_vault):
     assert "past the end" in notes.refused("list", offset=300)
 
 
+@pytest.mark.parametrize(("tool", "arguments"), [("list", {}), ("search", {"query": "汉", "limit": 50})])
+def test_pages_in_chinese_are_not_cut_again_by_the_host(open_vault, tool, arguments):
+    notes = open_vault({f"{'长' * 80}/{'长' * 80}/{number}": "汉" * 300 for number in range(100)})
+    *lines, last = notes.call(tool, **arguments).splitlines()
+    assert last.endswith(f"offset={sum('长' in line for line in lines)}.]")
+
+
+def test_a_suggestion_is_found_among_many_like_names(open_vault, monkeypatch):
+    monkeypatch.setattr("packhost_notes.vault.SHORTLIST", 3)
+    notes = open_vault({f"meeting {number}": "" for number in range(20)} | {"meeting budget": ""})
+    assert 'Did you mean "meeting budget"?' in notes.refused("read", id="meting bugdet")
+
+
 def test_tags_come_from_prose_and_front_matter_only(open_vault):
     prose = "#中文，好 #a/b_c_ **#Bold** #y1984 #1984 a#b \\#no [[x#anchor]] [t #label](u#v) https://e.example/#url"
     code = "`#span` $a #math$\n\n```\n#fenced\n```\n\n    #indented\n\n# Heading #in-heading"
@@ -135,3 +148,13 @@ def test_a_note_with_broken_front_matter_is_untouched_read_and_found(open_vault,
     assert "not valid YAML" in notes.refused("properties", id="a")
     assert notes.call("read", id="a") == text
     assert vault.files() == {"a.md": text.encode()}
+
+
+def test_a_templates_braces_are_read_as_typed(open_vault):
+    notes = open_vault({"a": "---\nday: {{date}}\nodd: " + "{" * 40 + "}" * 40 + "\n---\n"})
+    assert json.loads(notes.call("properties", id="a")) == {"day": {"{date}": None}, "odd": {"{" * 39 + "}" * 39: None}}
+
+
+def test_a_file_with_no_suffix_is_no_note(open_vault, vault):
+    vault.put("LICENSE", "text")
+    assert "no note" in open_vault().refused("delete", id="LICENSE")

@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 ODD_IDS = ["plain", "a b/100% #1?", "日记/部署", "x.md", "a%20b"]
 
 
@@ -26,6 +28,19 @@ def test_changes_are_announced_whoever_makes_them(serve_vault, vault, era):
     server.call("notes_add", id="c", content="")
     server.notification("resources/list_changed")
     assert server.leave() == 0
+
+
+@pytest.mark.parametrize(("id", "spelt"), [("a", "a"), ("Q&A (1), é", "Q&A%20(1),%20%C3%A9")])
+def test_an_edit_right_after_a_first_subscription_is_announced(serve_vault, vault, era, id, spelt):
+    vault[id] = "one"
+    server = serve_vault(era)
+    [template] = server.result("resources/templates/list")["resourceTemplates"]
+    uri = template["uriTemplate"].replace("{+id}", spelt)
+    server.leave()
+    server = serve_vault(era)
+    server.listen(uri)
+    vault[id] = "two"
+    assert server.notification("resources/updated")["uri"] == uri
 
 
 def test_ids_are_completed_with_those_that_start_so_first(open_vault):

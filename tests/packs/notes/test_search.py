@@ -30,6 +30,8 @@ def found(notes, query, **options):
         ("서버를 배포했다", "배포"),
         ("यह हिन्दी है", "हिन्दी"),
         ("❤️love Acme™", "love acme"),
+        ("🤔thinking at 20°C", "thinking 20"),
+        ("ship it🚀", "🚀"),
         ("call snake_case or foo-bar.py", "foo-bar.py"),
         ("this AND NOT that", "AND NOT"),
     ],
@@ -61,6 +63,12 @@ def test_notes_with_some_words_are_offered_only_when_none_has_all(open_vault):
     assert found(notes, "red fox zebra") == ["a", "b"]
 
 
+def test_a_run_of_chinese_that_no_note_has_is_taken_for_its_words(open_vault):
+    notes = open_vault({"a": "今天讨论了部署方案", "b": "别的方案", "c": "署名"})
+    assert found(notes, "部署方案讨论") == ["a", "b"]
+    assert found(notes, '"部署方案讨论"') == []
+
+
 def test_a_question_is_searched_for_its_key_words(open_vault):
     notes = open_vault({"a": "prune pears", "b": "how do I do it", "c": "plan a", "d": "plan b"})
     assert found(notes, "How do I prune pears?") == ["a"]
@@ -81,11 +89,11 @@ def test_names_come_first_then_headings_then_frequency(open_vault):
     assert host.call("search", query="quince", limit=2).endswith("offset=2.]")
 
 
-def test_a_note_named_for_a_very_common_word_is_not_lost_among_later_ones(open_vault, monkeypatch):
+def test_a_note_named_or_headed_with_a_very_common_word_is_not_lost_among_later_ones(open_vault, monkeypatch):
     monkeypatch.setattr(query, "MAX_RANKED", 3)
-    notes = open_vault({"Quince": ""})
+    notes = open_vault({"Quince": "", "old": "# Quince"})
     for number in range(5):
-        assert found(notes, "quince")[0] == "Quince"
+        assert found(notes, "quince")[:2] == ["Quince", "old"]
         notes.call("add", id=str(number), content="quince")
     assert notes.call("search", query="quince").startswith("At least 3 notes match")
 

@@ -21,11 +21,12 @@ def test_add_never_overwrites(open_vault, vault):
     notes = open_vault({"Work/a": "first"})
     for id in ("Work/a", "work/A.md", "Work\\a"):
         assert '"Work/a" exists already' in notes.refused("add", id=id, content="second")
+    assert "line break" in notes.refused("add", id="a\nb", content="")
     notes.call("add", id="work/b", content="new")
     assert vault.files() == {"Work/a.md": b"first", "Work/b.md": b"new"}
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     ("arguments", "old", "new"),
     [
@@ -71,7 +72,7 @@ def test_a_refused_edit_changes_nothing(open_vault, vault, arguments, cause):
     assert vault.files() == before
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     ("values", "old", "new"),
     [
