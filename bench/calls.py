@@ -52,7 +52,11 @@ def main(scratch: Path) -> None:
     for era in (OLD, NEW):
         with (
             packhost(scratch, "[packs.e]\nmax_result_tokens = 0", era, PYTHONPATH=str(scratch)) as ours,
-            Server([python, "-c", f"{FASTMCP_MOUNT}host.run(show_banner=False)"], era, env={"FASTMCP_CHECK_FOR_UPDATES": "off"}) as theirs,
+            Server(
+                [python, "-c", f"{FASTMCP_MOUNT}host.run(show_banner=False)"],
+                era,
+                env={"FASTMCP_CHECK_FOR_UPDATES": "off"},
+            ) as theirs,
         ):
             for tool, size, calls in [("e_echo", 5, 200), ("e_echo_sync", 5, 200), ("e_echo", 1_000_000, 5)]:
                 sides = {"packhost": ours, "FastMCP mount": theirs}

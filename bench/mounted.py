@@ -84,7 +84,12 @@ def time_relay(scratch: Path, everything: list) -> None:
     def echo(server: Server, tool: str, message: str) -> None:
         assert server.call(tool, message=message) == f"Echo: {message}"
 
-    proxy = [python_peer("fastmcp==4.2.12") / "python", "-c", f"{FASTMCP_PROXY}host.run(show_banner=False)", *everything]
+    proxy = [
+        python_peer("fastmcp==4.2.12") / "python",
+        "-c",
+        f"{FASTMCP_PROXY}host.run(show_banner=False)",
+        *everything,
+    ]
     for era in (OLD, NEW):
         with (
             packhost(scratch, mounted("e", everything, max_result_tokens=0), era) as ours,

@@ -109,7 +109,9 @@ def main(scratch: Path) -> None:
         sides = {
             "packhost": start_packhost(stack, scratch, mounted("e", [everything]))[1],
             "FastMCP proxy": start_peer(stack, [python, "-c", FASTMCP_PROXY + _RUN_FASTMCP, everything], "echo"),
-            "mcp-proxy": start_peer(stack, [mcp_proxy, "--port={port}", "--log-level=WARNING", "--pass-environment", everything], "echo"),
+            "mcp-proxy": start_peer(
+                stack, [mcp_proxy, "--port={port}", "--log-level=WARNING", "--pass-environment", everything], "echo"
+            ),
         }
         report(f"{OLD} relayed echo over HTTP", asyncio.run(rates(sides, OLD, "message")), "calls/s")
 

@@ -1,9 +1,12 @@
-"""The notes pack against mcpvault: `python -m bench.notes [NOTES]`. Past 5,000 notes, the pack is timed alone."""
+"""The notes pack against mcpvault, on 5,000 notes.
 
+`--wide` times the pack alone on 50,000. `--vault FOLDER` times the first index of a real vault, which it only reads.
+"""
+
+import argparse
 import json
 import random
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,7 +17,7 @@ from pathlib import Path
 
 from bench.harness import Server, compare, describe_machine, node_peer, packhost
 
-MAX_FOR_PEER = 5000
+USUAL, WIDE = 5000, 50_000
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aiou"]
 WORDS = random.Random(0).sample([a + b + c for a in SYLLABLES for b in SYLLABLES for c in ["", *SYLLABLES]], 30_000)
 QUERIES = {
@@ -87,33 +90,86 @@ def time_both(ours: Server, theirs: Server | None) -> None:
 def time_alone(ours: Server, vault: Path) -> None:
     jobs = {
         "search: the two commonest words as a phrase": ("Note", "search", {"query": f'"{WORDS[0]} {WORDS[1]}"'}),
+        "search: the four commonest words": ("Note", "search", {"query": " ".join(WORDS[:4])}),
+        "search: a word in every note's headings": ("Note", "search", {"query": "part"}),
         "search: a common word, by tag": ("Note", "search", {"query": WORDS[0], "tag": "topic/7"}),
         "backlinks": (id_of(7), "links", {"id": id_of(1)}),
+        "broken links": ("No link is broken", "links", {}),
+        "list": (id_of(0), "list", {}),
+        "list by property": (id_of(0), "list", {"property": "status=open"}),
+        "list by recent change": ("Note", "list", {"days": 1}),
+        "property names": ("status", "properties", {}),
+        "outline": ("## Part 3", "read", {"id": id_of(7), "outline": True}),
     }
     for job, (wanted, tool, arguments) in jobs.items():
-        compare(job, {"packhost": partial(expect, wanted, ours, f"notes_{tool}", **arguments)}, rounds=3, calls=5)
+        compare(job, {"packhost": partial(expect, wanted, ours, f"notes_{tool}", **arguments)}, rounds=2, calls=3)
+    numbers = count()
+
+    def add_and_find() -> None:
+        id = f"new {next(numbers)}/loquat"
+        ours.call("notes_add", id=id, content="")
+        expect(id, ours, "notes_search", query="loquat")
+
+    def mistype() -> None:
+        reply = ours.request("tools/call", name="notes_edit", arguments={"id": "area 7/Ntoe 4007", "append": "x"})
+        assert id_of(4007) in reply["content"][0]["text"], reply
+
+    changes = {
+        "add in a new folder, then search": add_and_find,
+        "append": partial(expect, "Changed", ours, "notes_edit", id=id_of(2), append="x"),
+        "daily": partial(expect, "undo", ours, "notes_daily", append="x"),
+        "a suggestion for a mistyped id": mistype,
+    }
+    for job, run in changes.items():
+        compare(job, {"packhost": run}, rounds=2, calls=3)
     once("an outside change shows after", partial(await_outside_change, ours, vault))
     once("move", partial(ours.call, "notes_move", id=id_of(1), to="Moved"))
     expect("[[Moved]]", ours, "notes_read", id=id_of(7))
+    once("delete", partial(expect, "still links", ours, "notes_delete", id="Moved"))
+    once("undo", partial(expect, "Undid", ours, "notes_undo"))
 
 
-def main(scratch: Path, size: int) -> None:
-    describe_machine()
-    vault = scratch / "vault"
-    make_vault(vault, size)
-    start = partial(packhost, scratch, f"[packs.notes]\nvault = {json.dumps(str(vault))}")
-    for job in (f"first search of {size:,} notes, with indexing", "first search after a restart"):
-        with start() as ours:
-            once(job, partial(expect, id_of(7), ours, "notes_search", query="quince"))
+def serve(scratch: Path, vault: Path) -> Server:
+    return packhost(scratch, f"[packs.notes]\nvault = {json.dumps(str(vault))}")
+
+
+def time_starts(scratch: Path, vault: Path, query: str) -> None:
+    for job in ("first search, with indexing", "first search after a restart"):
+        with serve(scratch, vault) as ours:
+            ours.request("prompts/list")  # The host's own launch is timed elsewhere.
+            once(job, partial(expect, query, ours, "notes_search", query=query))
+
+
+def time_generated(scratch: Path, size: int) -> None:
+    make_vault(vault := scratch / "vault", size)
+    time_starts(scratch, vault, "quince")
     with ExitStack() as servers:
-        ours, theirs = servers.enter_context(start()), None
-        if size <= MAX_FOR_PEER:
+        ours, theirs = servers.enter_context(serve(scratch, vault)), None
+        if size == USUAL:
             peer = shutil.which("mcpvault", path=node_peer("@bitbonsai/mcpvault@0.16.0"))
             theirs = servers.enter_context(Server([peer, vault]))
         time_both(ours, theirs)
         time_alone(ours, vault)
 
 
+def time_real(scratch: Path, vault: Path) -> None:
+    def notes() -> dict[Path, bytes]:
+        return {file: file.read_bytes() for file in vault.rglob("*.md")}
+
+    before = notes()
+    print(f"{len(before):,} notes, {sum(map(len, before.values())) / 1e6:.0f} MB")
+    time_starts(scratch, vault, "the")
+    assert notes() == before
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--wide", action="store_true")
+    parser.add_argument("--vault", type=Path)
+    options = parser.parse_args()
+    describe_machine()
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder), int(sys.argv[1]) if sys.argv[1:] else MAX_FOR_PEER)
+        if options.vault:
+            time_real(Path(folder), options.vault.resolve())
+        else:
+            time_generated(Path(folder), WIDE if options.wide else USUAL)
