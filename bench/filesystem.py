@@ -1,16 +1,22 @@
-"""The filesystem pack against server-filesystem and ripgrep: `python -m bench.filesystem`."""
+"""The filesystem pack against server-filesystem and ripgrep: `python -m bench.filesystem`.
+
+With `--wide`, every tool on 10,000 files and on 100,000, and on a file of 5 MB and of 50 MB.
+"""
 
 import itertools
+import os
 import random
 import shutil
 import subprocess
-import sysconfig
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 from bench.harness import Server, compare, describe_machine, node_peer, packhost
 
 PEER = "@modelcontextprotocol/server-filesystem@2026.8.31"
+CONFIG = '[packs.fs]\nuse = "filesystem"\nroots = ["root"]'
 WORDS = ["request", "cache", "value", "return", "error", "if", "for", "index", "=", "(", ")", "self", "0", "über"]
 
 
@@ -54,13 +60,21 @@ def time_reads(ours: Server, theirs: Server, root: Path) -> None:
 def time_first_reads(ours: Server, theirs: Server, tree: Path) -> None:
     """No file is read twice, so nothing that either side remembers can help."""
 
-    def read(server, tool, **arguments):
-        files = tree.rglob("*.py")
+    (plain := tree.with_name("plain")).mkdir(exist_ok=True)
+    for number in range(600):
+        (plain / f"{number}.c").write_text(prose(40, number).replace("ü", "u"))
+
+    def read(server, tool, pattern, **arguments):
+        files = tree.parent.rglob(pattern)
         paths = iter([str(file) for file in itertools.islice(files, 600)])
         return lambda: expect(server.call(tool, path=next(paths), **arguments), "\n39 ")
 
-    for job, arguments in [("read 2 kB, another file each time", {}), ("last 10 lines, another file", {"tail": 10})]:
-        mine, peer = read(ours, "fs_read", **arguments), read(theirs, "read_text_file", **arguments)
+    for job, pattern, arguments in [
+        ("read 2 kB, another file each time", "*.py", {}),
+        ("last 10 lines, another file", "*.py", {"tail": 10}),
+        ("read 2 kB of ASCII, another file", "*.c", {}),
+    ]:
+        mine, peer = read(ours, "fs_read", pattern, **arguments), read(theirs, "read_text_file", pattern, **arguments)
         compare(job, {"packhost": mine, "peer": peer}, calls=50)
 
 
@@ -94,7 +108,7 @@ def time_searches(ours: Server, theirs: Server, tree: Path) -> None:
         "peer": lambda: expect(theirs.call("search_files", **everything), "/f1.py"),
     }
     compare("find 9,900 (packhost sends one page)", finders, rounds=5, calls=2)
-    rg = [shutil.which("rg", path=sysconfig.get_path("scripts")), "--line-number", r"ne+dle", tree]
+    rg = [shutil.which("rg", path=os.defpath) or "rg", "--line-number", r"ne+dle", tree]
     greps = {
         "packhost": lambda: expect(ours.call("fs_grep", path=str(tree), pattern=r"ne+dle"), "needle", 20),
         "rg alone": lambda: expect(subprocess.check_output(rg, encoding="utf-8"), "needle", 20),
@@ -108,13 +122,72 @@ def time_searches(ours: Server, theirs: Server, tree: Path) -> None:
     compare("list 10 files with sizes", listers, calls=50)
 
 
+def build_wide(folder: Path, files: int) -> None:
+    """A tree of `files`, a tenth as many in one folder, and a log of 500 bytes for each."""
+    for number in range(files):
+        if number % 100 == 0:
+            (leaf := folder / "tree" / f"d{number // 10_000}" / f"d{number // 100}").mkdir(parents=True)
+        (leaf / f"f{number}.{'py' if number % 100 else 'rs'}").write_bytes(b"pass\n" if number % 100 else b"needle\n")
+    (folder / "flat").mkdir()
+    for number in range(files // 10):
+        (folder / "flat" / f"f{number}.{('pdf', 'png', 'zip', 'py', 'mp3')[number % 5]}").touch()
+    (folder / "log").write_text(prose(1100) * (files // 100) + "the end\n", encoding="utf-8")
+
+
+def wide_jobs(folder: Path, files: int) -> list[tuple[str, str, dict, str]]:
+    """Each job's name, tool and arguments, and a part of its answer. They leave the folder as they found it."""
+    tree, flat, log = ({"path": str(folder / name)} for name in ("tree", "flat", "log"))
+    pair = {"source": tree["path"], "destination": str(folder / "other")}
+    changes = [
+        ("move the tree", "move", pair, "Moved"),
+        ("copy the tree", "copy", pair, "Copied"),
+        ("delete the tree", "delete", tree | {"recursive": True}, "Deleted"),
+        ("organize a tenth", "organize", flat | {"dry_run": False}, f"Moved {files // 10:,} files"),
+        ("edit the log", "edit", log | {"edits": [{"old": "the end", "new": "finis"}]}, "+finis"),
+        ("append to the log", "write", log | {"content": "more\n", "append": True}, "Appended"),
+    ]
+    return [
+        ("find", "find", tree | {"pattern": "*.rs"}, "f100.rs"),
+        ("find all", "find", tree | {"pattern": "*"}, "Go on with"),
+        ("grep", "grep", tree | {"pattern": "needle"}, "f100.rs:1:needle"),
+        ("list the tree", "list", tree | {"depth": 3}, "f0.rs"),
+        ("count the tree", "count", tree | {"recursive": True}, f"total: {files:,} files"),
+        ("info", "info", tree, "folder"),
+        ("preview organize", "organize", flat, f"{files // 10:,} files would move"),
+        ("read the log's last line by number", "read", log | {"start": files * 11 + 1}, "the end"),
+        ("read the log's tail", "read", log | {"tail": 1}, "the end"),
+        *(job for change in changes for job in (change, (f"undo: {change[0]}", "undo", {}, "Undid"))),
+        ("history", "history", {}, "append"),
+    ]
+
+
+def time_wide(ours: Server, folder: Path, files: int) -> dict[str, float]:
+    times = {}
+    for job, tool, arguments, part in wide_jobs(folder, files):
+        start = time.perf_counter()
+        answer = ours.call(f"fs_{tool}", **arguments)
+        times[job] = time.perf_counter() - start
+        assert part in answer, answer[:500]
+    return times
+
+
+def wide(scratch: Path) -> None:
+    sizes = (10_000, 100_000)
+    for files in sizes:
+        build_wide(scratch / "root" / str(files), files)
+    with packhost(scratch, CONFIG) as ours:
+        ours.call("fs_read", path="10000/log", head=1)
+        small, large = (time_wide(ours, scratch / "root" / str(files), files) for files in sizes)
+    for job, seconds in small.items():
+        print(f"{job:<36} {seconds * 1000:8.1f} ms {large[job] * 1000:9.1f} ms   grew {large[job] / seconds:.1f}x")
+
+
 def main(scratch: Path) -> None:
-    describe_machine()
     root = scratch / "root"
     build_tree(root / "tree")
     subprocess.run(["git", "init", "--quiet", root], check=True)  # The guard has more to look at in a repository.
     peer = shutil.which("mcp-server-filesystem", path=node_peer(PEER))
-    with packhost(scratch, '[packs.fs]\nuse = "filesystem"\nroots = ["root"]') as ours, Server([peer, root]) as theirs:
+    with packhost(scratch, CONFIG) as ours, Server([peer, root]) as theirs:
         time_reads(ours, theirs, root)
         time_first_reads(ours, theirs, root / "tree")
         time_edits(ours, theirs, root)
@@ -122,5 +195,6 @@ def main(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
+    describe_machine()
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder).resolve())
+        (wide if "--wide" in sys.argv else main)(Path(folder).resolve())
