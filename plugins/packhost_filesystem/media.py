@@ -69,6 +69,8 @@ def read_pages(file: BinaryIO, span: Span, room: int, seconds: float) -> tuple[s
                 return text, [f"The page is cut. Go on with start={number}, column={skipped + len(shown) + 1}."]
     except pypdf.errors.FileNotDecryptedError:
         raise PackhostError(f"{file.name} needs a password. Ask the user for an unlocked copy.") from None
-    except pypdf.errors.PyPdfError as error:
+    except (PackhostError, OSError):
+        raise
+    except Exception as error:  # pypdf meets some damage with a TypeError, a KeyError and the like.
         raise PackhostError(f"{file.name} is a damaged PDF: {error}") from None
     return text, []

@@ -11,7 +11,7 @@ import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -42,7 +42,7 @@ COMMIT;
 """
 
 
-@dataclass(slots=True)
+@dataclass
 class Entry:
     """One change."""
 
@@ -105,9 +105,8 @@ class Journal:
         self._db.execute(f"PRAGMA synchronous = {'FULL' if step.kind in ('wrote', 'grew', 'deleted') else 'NORMAL'}")
         with self._db:
             if entry.number is None:
-                entry.number = self._db.execute(
-                    "INSERT INTO changes VALUES (?,?,?,?,?,?,?,?)", astuple(entry)
-                ).lastrowid
+                insert = "INSERT INTO changes VALUES (NULL, :id, :namespace, :caller, :action, :time, :size, :state)"
+                entry.number = self._db.execute(insert, vars(entry)).lastrowid
             else:
                 self._db.execute("UPDATE changes SET size = ? WHERE number = ?", (entry.size, entry.number))
             row = (entry.number, step.kind, os.fsencode(step.path), os.fsencode(step.other), step.digest, step.content)

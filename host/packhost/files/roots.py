@@ -1,6 +1,7 @@
 """The folders that a pack may touch. Paths are compared once every link in them is resolved."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
@@ -12,6 +13,8 @@ from packhost.files.trees import walk
 from packhost.hooks import Mount
 
 MAX_PATH_LENGTH = 4096
+# The surrogates left out stand for the bytes of a name that is not UTF-8.
+_IMPOSSIBLE = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 class Roots:
@@ -122,8 +125,8 @@ class Roots:
     def _absolute(self, path: str | Path) -> Path:
         if not self.folders:
             raise PackhostError(self._no_root())
-        if "\0" in str(path) or len(str(path)) > MAX_PATH_LENGTH:
-            raise PackhostError(f"A path cannot hold a NUL character, or more than {MAX_PATH_LENGTH} characters.")
+        if _IMPOSSIBLE.search(str(path)) or len(str(path)) > MAX_PATH_LENGTH:
+            raise PackhostError(f"A path cannot hold a NUL, broken Unicode, or more than {MAX_PATH_LENGTH} characters.")
         given = Path(path).expanduser() if str(path)[:2] in ("~", "~/", "~\\") else self.folders[0] / path
         # Windows would sign in to another computer's share just to resolve a path on it.
         if given.drive.startswith("\\\\") and not self.contains(given):
