@@ -13,7 +13,7 @@ from packhost_filesystem.workspace import bytes_in, fitting, plural
 SAMPLE_BYTES = 1 << 13
 CHUNK = 1 << 20
 
-# Detection is half the cost of a small read, and a file that is read in pages or tailed starts the same each time.
+# Detection can be a third of a small read's cost, and a file that is paged or tailed starts the same each time.
 _detect = lru_cache(maxsize=32)(detect_encoding)
 
 
@@ -29,7 +29,7 @@ class Span:
 
 def read_lines(file: BinaryIO, span: Span, stated: str | None, room: int) -> tuple[str, list[str]]:
     """At most `room` bytes, and notes on the encoding and on what was left out."""
-    sample = file.read(SAMPLE_BYTES)
+    sample = file.read(SAMPLE_BYTES) + file.readline(SAMPLE_BYTES)  # Half a character would mislead.
     encoding = _detect(sample, stated)
     if encoding.guessed and sample.isascii():  # It only mentions a charset.
         encoding = Encoding()

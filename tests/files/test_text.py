@@ -17,6 +17,8 @@ ALPHABETS = {
 }
 CHINESE = "今天讨论了部署方案，大家都同意下周上线。\n" * 3
 JAPANESE = "これは日本語のテキストです。設定を変更してください。\n"
+FRENCH = "Les élèves ont préparé une pièce de théâtre pour la fête, mais la répétition a été annulée.\n"
+PROSE = "The committee reviewed all of the results with care, and then went home.\n" * 30
 
 
 @st.composite
@@ -77,6 +79,12 @@ def test_overlapping_matches_are_ambiguous():
         (JAPANESE, "shift_jis", "Shift_JIS"),
         ("café\n", "cp1252", "Windows-1252"),
         ("£5 “Größe”\n", "cp1252", "Windows-1252"),
+        (PROSE + "x = 1  # 部署方案\n", "gbk", "GBK"),
+        (PROSE + "x = 1  # 設定を変更してください\n", "shift_jis", "Shift_JIS"),
+        (PROSE + FRENCH, "cp1252", "Windows-1252"),
+        (CHINESE + "😀\n", "gb18030", "GB18030"),
+        ("# coding: koi8-r\nx = 'да'\n", "koi8-r", "KOI8-R"),
+        ("Wczoraj poszliśmy do miasta i kupiliśmy kilka nowych książek dla dzieci.\n", "cp1250", "CP1250"),
         ("Привет мир, как дела у тебя сегодня\n" * 3, "cp1251", "CP1251"),
     ],
 )
@@ -98,6 +106,17 @@ def test_a_wrong_guess_writes_no_garbled_text():
     assert text.edited([Edit("x=1", "x=2")]).data == "й x=2".encode("cp1251")
     with pytest.raises(EncodingInDoubt, match="a guess"):
         text.edited([Edit("x=1", "x=é")])
+
+
+@pytest.mark.parametrize(("word", "codec"), [("Dvořák", "cp1250"), ("Привет", "cp1251"), ("çağrı", "cp1254")])
+@pytest.mark.parametrize("line_end", ["\n", " "])
+def test_english_around_one_word_makes_no_guess_sure(word, codec, line_end):
+    with pytest.raises(EncodingInDoubt):
+        decode((PROSE.replace("\n", line_end) + f"{word} x=1").encode(codec)).edited([Edit("x=1", "x=è")])
+
+
+def test_a_sentence_is_enough_to_be_sure():
+    assert decode(f"{FRENCH}x=1".encode("cp1252")).edited([Edit("x=1", "5 €")]).data.endswith(b"5 \x80")
 
 
 def test_a_charset_that_a_file_only_mentions_is_not_believed():

@@ -9,25 +9,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from packhost.errors import NotFound, PackhostError, did_you_mean
+from packhost.files.detection import detect
 from packhost.files.edits import Edit, Splice, apply_splices, find_splices
 
 MAX_TEXT_BYTES = 64 << 20
-SURE = 0.25
-"""The detector's confidence in a few sentences of real prose. Its wrong guesses score far less."""
 
-# A short sample fits dozens of encodings, so a rare one is believed only when the detector is sure.
-_COMMON = {"utf-8", "gbk", "cp932", "cp1252"}
-# Ordinary ASCII can happen to look like these.
-_DISUSED = ("utf-7", "hz")
-# The detector's names, and the encodings that files of that kind are really saved in.
-_IN_PRACTICE: dict[str | None, str] = {
-    None: "utf-8",  # Its word for binary data, and for a log that is full of colour codes.
-    "ascii": "utf-8",
-    "iso8859-1": "cp1252",
-    "gb18030": "gbk",
-    "shift_jis_2004": "cp932",
-    "euc_jis_2004": "euc_jp",
-}
 _BYTE_ORDERS = {"utf-8-sig": ["utf-8"], "utf-16": ["utf-16-le", "utf-16-be"], "utf-32": ["utf-32-le", "utf-32-be"]}
 _FAMILIAR = {"cp1252": "Windows-1252", "cp932": "Shift_JIS"}
 
@@ -109,7 +95,7 @@ class Text:
 
 def detect_encoding(sample: bytes, stated: str | None = None) -> Encoding:
     """The encoding of a file that starts with `sample`. `stated` overrides detection."""
-    codec, guessed = (_look_up(stated), False) if stated else _detect(sample)
+    codec, guessed = (_look_up(stated), False) if stated else detect(sample)
     orders = _BYTE_ORDERS.get(codec, [codec])
     for order in orders:
         if order.startswith("utf") and sample.startswith(bom := "\ufeff".encode(order)):
@@ -158,23 +144,9 @@ def missing(path: Path) -> NotFound:
     return NotFound(f"{path} does not exist.{did_you_mean(path.name, siblings)}")
 
 
-def _detect(sample: bytes) -> tuple[str, bool]:
-    import chardet
-
-    guesses = chardet.detect_all(
-        sample, ignore_threshold=True, max_bytes=len(sample) + 1, compat_names=False, exclude_encodings=_DISUSED
-    )
-    for guess in guesses:
-        codec, sure = _IN_PRACTICE.get(guess["encoding"]) or str(guess["encoding"]), guess["confidence"] >= SURE
-        if sure or codec in _COMMON:
-            # In plain ASCII the only evidence is a declaration, such as `charset=gbk`, and that may be a quotation.
-            return codec, not codec.startswith("utf") and (sample.isascii() or not sure)
-    return "cp1252", True
-
-
 def _look_up(name: str) -> str:
     try:
-        "".encode(name)  # Unlike a look-up, this refuses codecs that are not for text.
+        b"a".decode(name, "replace")  # Unlike a look-up, this refuses codecs that are not for files of text.
     except (LookupError, ValueError):
         raise PackhostError(f'"{name[:50]}" is not a known encoding. Try utf-8, utf-16, gbk or windows-1252.') from None
     codec = codecs.lookup(name).name

@@ -121,6 +121,11 @@ def test_a_read_names_the_encoding_and_can_be_told_another(fs, plant):
     assert fs.call("read", path="log", tail=1).startswith("部署方案已经完成\n\n[Encoding: GBK")
 
 
+def test_a_character_at_the_edge_of_the_sample_garbles_no_read(fs, plant):
+    plant({"a": (content := "a" * (excerpts.SAMPLE_BYTES - 1) + "é\n")})
+    assert fs.call("read", path="a") == content
+
+
 def test_a_charset_that_a_file_only_mentions_garbles_no_read(fs, plant):
     plant({"a.py": "html = '<meta charset=\"iso-8859-1\">'\n" + "pass\n" * 2000 + "# café\n"})
     assert fs.call("read", path="a.py", tail=1) == "# café\n"
