@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -18,18 +19,21 @@ class _Slot(Generic[T]):
 
 
 class Shelf(Generic[T]):
+    """An item goes `lifetime` seconds after its last use, or sooner if the sizes add up to more than `capacity`.
+
+    Then the owner who holds the most gives way, so that none can crowd out another. An item of no size never does.
+    """
+
     def __init__(self, lifetime: float, capacity: int, on_discard: Callable[[T], None] = lambda item: None) -> None:
-        """An item goes `lifetime` seconds after its last use, or sooner if the sizes add up to more than `capacity`."""
         self._lifetime, self._capacity, self._on_discard = lifetime, capacity, on_discard
         self._slots: dict[str, _Slot[T]] = {}
-        self._size = 0
+        """The least recently used first."""
+        self._held = Counter[str]()
 
     def put(self, owner: str, item: T, size: int = 1) -> str:
         handle = secrets.token_hex(8)
-        self._slots[handle] = _Slot(owner, item, size, self._expire_later(handle))
-        self._size += size
-        while self._size > self._capacity and len(self._slots) > 1:
-            self._discard(next(iter(self._slots)))
+        self._slots[handle] = _Slot(owner, item, 0, self._expire_later(handle))
+        self.resize(owner, handle, size)
         return handle
 
     def get(self, owner: str, handle: str) -> T | None:
@@ -41,14 +45,22 @@ class Shelf(Generic[T]):
         self._slots[handle] = self._slots.pop(handle)
         return slot.item
 
+    def resize(self, owner: str, handle: str, size: int) -> None:
+        """This counts as a use. The item itself stays, even if it is larger than the shelf."""
+        if self.get(owner, handle) is None:
+            return
+        slot = self._slots[handle]
+        self._held += Counter({owner: size - slot.size})
+        slot.size = size
+        while self._held.total() > self._capacity and (others := self._held - Counter({owner: size})):
+            [(holder, _)] = others.most_common(1)
+            self._discard(next(key for key, each in self._slots.items() if each.owner == holder and each.size))
+
     def remove(self, handle: str) -> T:
         slot = self._slots.pop(handle)
         slot.expiry.cancel()
-        self._size -= slot.size
+        self._held -= Counter({slot.owner: slot.size})
         return slot.item
-
-    def items(self, owner: str | None = None) -> list[T]:
-        return [slot.item for slot in self._slots.values() if owner in (None, slot.owner)]
 
     def _expire_later(self, handle: str) -> asyncio.TimerHandle:
         return asyncio.get_running_loop().call_later(self._lifetime, self._discard, handle)

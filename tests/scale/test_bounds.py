@@ -4,13 +4,11 @@ import json
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from packhost.pipeline.cutting import cut_result, size_of
+from packhost.pipeline.sizes import as_json, size_of
 from tests.support.unruly import table
-from tests.support.wire import text_of
+from tests.support.wire import NEW, eventually, text_of
 
 LINES = "".join(f"line {number} of the 日志\n" for number in range(20_000))
 ROWS = {"type": "array", "items": {"type": "object", "required": ["n"]}}
@@ -19,6 +17,10 @@ SMALL = "[host]\nmax_result_tokens = 1000\nrun = true\n"
 
 def text(value):
     return {"type": "text", "text": value}
+
+
+def id_in(words):
+    return re.search(r'id="(\w+)"', words)[1]
 
 
 def test_a_long_result_can_be_paged_and_searched_without_running_again(serve, era):
@@ -30,7 +32,7 @@ def test_a_long_result_can_be_paged_and_searched_without_running_again(serve, er
         "tools/call", name="u_give", arguments={"result": {"content": [text(LINES), image]}}
     )["content"]
     assert kept_image == image
-    pages, id = [head["text"]], re.search(r'id="(\w+)"', notice["text"])[1]
+    pages, id = [head["text"]], id_in(notice["text"])
     while notice:
         offset = int(re.search(r"offset=(\d+)", notice["text"])[1])
         page, notice, *_ = [
@@ -64,29 +66,54 @@ def test_scripts_and_the_terminal_get_everything(serve, packhost):
     ("schema", "value", "survives"),
     [
         ({"properties": {"body": {"type": "string"}}, "additionalProperties": False}, {"body": LINES}, True),
-        ({"properties": {"rows": ROWS}}, {"rows": [{"n": n} for n in range(9000)]}, True),
+        ({"type": "array", "items": {"type": "string"}}, [f"row {n}" for n in range(9000)], True),
         ({"properties": {"rows": ROWS | {"minItems": 9000}}}, {"rows": [{"n": n} for n in range(9000)]}, False),
     ],
+    ids=["object", "array", "too long"],
 )
-def test_structured_content_counts_and_never_breaks_its_schema(serve, config, schema, value, survives):
-    schema = schema | {"type": "object"}
+def test_structured_content_counts_and_never_breaks_its_schema(serve, era, config, schema, value, survives):
     (config.parent / "tools.json").write_text(json.dumps([{"name": "also_give", "outputSchema": schema}]))
-    wire = serve(SMALL + table())
+    wire = serve(SMALL + table("u", "new"), era)
     result = wire.result(
         "tools/call", name="u_also_give", arguments={"result": {"content": [], "structuredContent": value}}
     )
-    assert size_of(json.dumps(result, ensure_ascii=False)) < 4000
+    assert size_of(text_of(result) + as_json(result.get("structuredContent"))) <= 4000
     assert ("structuredContent" in result, "isError" in result) == (survives, not survives)
     if survives:
-        Draft202012Validator(schema).validate(result["structuredContent"])
+        Draft202012Validator(wire.tools()["u_also_give"]["outputSchema"]).validate(result["structuredContent"])
         assert "host_more" in json.dumps(result["structuredContent"])
-    assert "8999" in wire.call("host_more", id=re.search(r'id="(\w+)"', text_of(result))[1], query="8999")
+    assert "8999" in wire.call("host_more", id=id_in(text_of(result)), query="8999")
 
 
-@given(st.lists(st.text("ab \n汉😀", min_size=1).map(lambda piece: piece * 40), min_size=1, max_size=5))
-def test_what_is_shown_fits_and_ends_where_the_rest_begins(texts):
-    whole = "\n".join(texts)
-    *shown, notice = cut_result({"content": list(map(text, texts))}, 1000, "id", len(whole), None)["content"]
-    offset = int(re.search(r"offset=(\d+)", notice["text"])[1])
-    assert sum(size_of(block["text"]) for block in [*shown, notice]) <= 1000
-    assert "\n".join(block["text"] for block in shown).rstrip("\n") == whole[:offset].rstrip("\n")
+def test_a_packs_own_limit_holds_through_every_door_and_on_every_page(serve):
+    wire = serve("[host]\njob_after = 0.000001\n" + table() + "max_result_tokens = 500", NEW)
+    give = {"tool": "u_give", "arguments": {"result": {"content": [text(LINES)]}}}
+    seen = [wire.call("host_call", **give), wire.call("host_job", **give, wait=50)]
+    seen.append(wire.refused("u_give", result={"content": [text(LINES)], "isError": True}))
+    error = wire.error("tools/call", name="u_refuse", arguments={"error": {"code": 7, "message": "No.", "data": LINES}})
+    seen.append(error["message"])
+    seen += [wire.call("host_more", id=id_in(each), offset=5000) for each in seen]
+
+    wire.capabilities = {"extensions": {"io.modelcontextprotocol/tasks": {}}}
+    task = wire.result("tools/call", name="u_give", arguments=give["arguments"])["taskId"]
+    seen.append(text_of(eventually(lambda: wire.result("tasks/get", taskId=task).get("result"))))
+    assert all(1000 < size_of(each) <= 2000 and each.count("host_more") == 1 for each in seen)
+
+
+def test_no_query_stalls_a_search_of_one_huge_line(serve):
+    wire = serve(SMALL + table())
+    id = id_in(wire.call("u_give", result={"content": [text("a" * 20_000_000 + "(B+)+")]}))
+    assert "does not occur" in wire.call("host_more", id=id, query="a" * 999 + "b")
+    assert wire.call("host_more", id=id, query="(b+)+") == f"offset 19999850: {'a' * 150}(B+)+"
+
+
+def test_a_kept_result_and_a_job_belong_to_their_caller(mount_pack, tmp_path):
+    (tmp_path / "log.txt").write_text(LINES, encoding="utf-8")
+    pack = mount_pack("filesystem", roots=[tmp_path], max_result_tokens=250)
+    kept = id_in(pack.call("read", path="log.txt"))
+    job = id_in(pack.call("host_job", tool="list", arguments={"path": "."}))
+    stranger = pack.another_caller()
+    assert "No result is kept" in stranger.refused("host_more", id=kept)
+    assert "There is no job" in stranger.refused("host_job", id=job, cancel=True)
+    assert "line 0" in pack.call("host_more", id=kept)
+    assert "log.txt" in pack.call("host_job", id=job)

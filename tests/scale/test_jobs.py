@@ -2,7 +2,13 @@
 
 import asyncio
 import json
+from functools import partial
 
+import pytest
+
+from packhost.calls import Caller, text_result
+from packhost.errors import NotFound
+from packhost.host import jobs
 from packhost.shelf import Shelf
 from tests.support.unruly import ASKABLE, answer, converse, question, table
 from tests.support.wire import NEW, eventually, text_of
@@ -45,15 +51,71 @@ def test_a_slow_call_to_a_mounted_server_becomes_a_task(serve):
     assert json.loads(text_of(result)) == [answer(question("Sure?"))]
 
 
-def test_the_shelf_is_bounded_expires_and_is_private():
+def methods_received(wire):
+    wire.capabilities = {}
+    return [message.get("method") for message in json.loads(wire.call("u_received"))]
+
+
+@pytest.mark.parametrize("way", ["tool", "script", "task", "before the id"])
+def test_cancelling_reaches_the_server(serve, way):
+    wire = serve("[host]\nrun = true\n" + table(), NEW, capabilities=WITH_TASKS if way == "task" else {})
+    match way:
+        case "task":
+            cancel = partial(wire.result, "tasks/cancel", taskId=wire.result("tools/call", name="u_wait")["taskId"])
+        case "before the id":
+            request = wire.begin("host_job", tool="u_wait", wait=50)
+            cancel = partial(wire.write, {"method": "notifications/cancelled", "params": {"requestId": request}})
+        case _:
+            work = {"tool": "host_run", "arguments": {"code": "u_wait()"}} if way == "script" else {"tool": "u_wait"}
+            cancel = partial(wire.call, "host_job", id=wire.call("host_job", **work).split()[1], cancel=True)
+    eventually(lambda: "waiting" in wire.stderr())
+    cancel()
+    eventually(lambda: "notifications/cancelled" in methods_received(wire))
+
+
+def test_a_job_has_no_longer_than_its_packs_timeout(serve):
+    wire = serve(table() + "timeout = 2")
+    assert "raise timeout under [packs.u]" in wire.refused("host_job", tool="u_wait", wait=50)
+
+
+def test_a_request_that_is_over_is_sent_no_progress(serve):
+    wire, work = serve(table()), {"tool": "u_talk", "arguments": {"say": "busy"}}
+    started = wire.result("tools/call", name="host_job", arguments=work, _meta={"progressToken": 1})
+    wire.messages.clear()
+    assert wire.call("host_job", id=text_of(started).split()[1]) == "busy"
+    assert "notifications/progress" not in [message.get("method") for message in wire.messages]
+
+
+def test_results_take_limited_memory_and_never_push_out_a_running_job(monkeypatch):
+    monkeypatch.setattr(jobs, "KEPT_BYTES", 10_000)
+    monkeypatch.setattr(jobs, "MOST_RUNNING_IN_ALL", 1)
+
+    async def main():
+        kept, caller = jobs.Jobs(), Caller()
+        running = kept.keep(caller, jobs.Job(lambda *_: asyncio.Event().wait(), {}, caller))
+        ended = []
+        for _ in range(3):
+            job = jobs.Job(lambda *_: asyncio.sleep(0, text_result("x" * 4000)), {}, caller)
+            ended.append(kept.keep(caller, job))
+            await job.work
+        with pytest.raises(NotFound):
+            kept.find(caller, ended[0])
+        assert [kept.find(caller, id).work.done() for id in (running, *ended[1:])] == [False, True, True]
+        assert "Try again later" in kept.refusal(Caller("another"))
+
+    asyncio.run(main())
+
+
+def test_the_shelf_is_bounded_fair_and_private_and_expires():
     async def main():
         discarded = asyncio.Queue()
         shelf = Shelf(0.05, 10, discarded.put_nowait)
-        old, used = shelf.put("ada", "old", 4), shelf.put("ada", "used", 4)
-        assert (shelf.get("bob", used), shelf.get("ada", old), shelf.get("ada", used)) == (None, "old", "used")
+        shelf.put("bob", "oldest", 1)
+        used, old = shelf.put("ada", "used", 4), shelf.put("ada", "old", 4)
+        assert (shelf.get("bob", old), shelf.get("ada", used)) == (None, "used")
         shelf.put("ada", "new", 4)
-        assert (discarded.get_nowait(), shelf.items()) == ("old", ["used", "new"])
-        assert {await discarded.get(), await discarded.get()} == {"used", "new"}
-        assert shelf.items() == []
+        assert (discarded.get_nowait(), discarded.qsize(), shelf.get("ada", old)) == ("old", 0, None)
+        assert {await discarded.get() for _ in range(3)} == {"oldest", "used", "new"}
+        assert shelf.get("ada", used) is None
 
     asyncio.run(main())

@@ -1,9 +1,11 @@
 """A call that runs on after the request that began it. Its questions wait for whoever comes back for it."""
 
 import asyncio
+import json
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from packhost.calls import Caller, Json
@@ -12,8 +14,13 @@ from packhost.shelf import Shelf
 
 ANSWER_PATIENCE = 600.0
 KEPT_SECONDS = 3600
+KEPT_BYTES = 256 * 2**20
 MOST_KEPT = 1000
 MOST_RUNNING = 100
+"""For one caller."""
+MOST_RUNNING_IN_ALL = 1000
+
+_LONGEST_PROGRESS = 200
 
 
 class Job:
@@ -43,9 +50,13 @@ class Job:
         for key, answer in (params.get("inputResponses") or {}).items():
             self.answer(key, answer)
 
+    def detach(self) -> None:
+        """The request that attended is over, and must be sent nothing more."""
+        self.attend({}, Caller(client_capabilities=self._caller.client_capabilities))
+
     def answer(self, key: str, answer: Json) -> None:
-        if key in self._questions:
-            self._questions.pop(key)[1].set_result(answer)
+        if key in self._questions and not (waiting := self._questions.pop(key)[1]).done():
+            waiting.set_result(answer)
 
     async def wait(self, timeout: float | None = None) -> None:
         """Until it has a question or has ended."""
@@ -53,14 +64,17 @@ class Job:
             return
         self._news.clear()
         timer = None if timeout is None else asyncio.get_running_loop().call_later(timeout, self._news.set)
-        await self._news.wait()
-        if timer:
-            timer.cancel()
+        try:
+            await self._news.wait()
+        finally:
+            if timer:
+                timer.cancel()
 
     def cancel(self) -> None:
         self.work.cancel()
         while self._questions:
-            self._questions.popitem()[1][1].set_exception(PackhostError("The call was cancelled."))
+            if not (waiting := self._questions.popitem()[1][1]).done():
+                waiting.set_exception(PackhostError("The call was cancelled."))
 
     def _note_end(self, work: "asyncio.Future[Json]") -> None:
         if not work.cancelled():
@@ -88,7 +102,8 @@ class Job:
 
     async def _notify(self, method: str, params: Json | None) -> None:
         if method == "notifications/progress" and params:
-            self.progress = params.get("message") or f"{params.get('progress')} of {params.get('total', '?')}"
+            progress = params.get("message") or f"{params.get('progress')} of {params.get('total', '?')}"
+            self.progress = str(progress)[:_LONGEST_PROGRESS]
             if self._progress_token is None:
                 return
             params = params | {"progressToken": self._progress_token}
@@ -96,16 +111,25 @@ class Job:
 
 
 class Jobs:
-    """Those that their callers have been given an id for."""
+    """Those that their callers have been given an id for. Only those that have ended make way for others."""
 
     def __init__(self) -> None:
-        self._shelf = Shelf[Job](KEPT_SECONDS, MOST_KEPT, Job.cancel)
+        self._shelf = Shelf[Job](KEPT_SECONDS, KEPT_BYTES, Job.cancel)
+        self._owners_of_running: dict[Job, str] = {}
 
-    def has_room(self, caller: Caller) -> bool:
-        return sum(not job.work.done() for job in self._shelf.items(caller.id)) < MOST_RUNNING
+    def refusal(self, caller: Caller) -> str | None:
+        """Why the caller may not start another, if so."""
+        if list(self._owners_of_running.values()).count(caller.id) >= MOST_RUNNING:
+            return f"{MOST_RUNNING} of your jobs are running. Wait for one, or cancel it."
+        if len(self._owners_of_running) >= MOST_RUNNING_IN_ALL:
+            return f"The host is running {MOST_RUNNING_IN_ALL} jobs. Try again later."
+        return None
 
     def keep(self, caller: Caller, job: Job) -> str:
-        return self._shelf.put(caller.id, job)
+        id = self._shelf.put(caller.id, job, size=0)
+        self._owners_of_running[job] = caller.id
+        job.work.add_done_callback(partial(self._note_end, id, job))
+        return id
 
     def find(self, caller: Caller, id: str) -> Job:
         if not (job := self._shelf.get(caller.id, id)):
@@ -113,5 +137,9 @@ class Jobs:
         return job
 
     def cancel_all(self) -> None:
-        for job in self._shelf.items():
+        for job in self._owners_of_running:
             job.cancel()
+
+    def _note_end(self, id: str, job: Job, work: "asyncio.Future[Json]") -> None:
+        size = 0 if work.cancelled() or work.exception() else len(json.dumps(work.result()))
+        self._shelf.resize(self._owners_of_running.pop(job), id, max(size, KEPT_BYTES // MOST_KEPT))

@@ -1,35 +1,24 @@
-"""Makes a result fit a budget. What is cut says so, and structured content never breaks its schema."""
+"""Makes a result fit a budget, and says so. The whole of it, as one text, is kept under a handle.
+
+Images, audio and other binary content are not counted, and are never cut.
+"""
 
 import json
+from contextlib import suppress
 from typing import Any
 
-from jsonschema import Draft202012Validator, validators
-from referencing import Registry
-
 from packhost.calls import Json
+from packhost.pipeline.shrinking import shrink
+from packhost.pipeline.sizes import as_json, fitting_length, size_of
 
 NOTICE_ROOM = 300
-_NOTICE_KEY = "truncated"
+
+_BLOCK_COST = len('{"type":"text","text":""},')
 
 
-def text_of(block: Any) -> str | None:
-    holder = block.get("resource", block) if isinstance(block, dict) else None
-    text = holder.get("text") if isinstance(holder, dict) else None
-    return text if isinstance(text, str) else None
-
-
-def size_of(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode(errors="replace"))
-
-
-def fitting_length(text: str, budget: int, start: int = 0) -> int:
-    """How many characters from `start` fit: up to the end of a paragraph, line or word, if one is near."""
-    piece = text[start : start + budget].encode(errors="replace")[:budget].decode(errors="ignore")
-    if start + len(piece) < len(text):
-        for boundary in ("\n\n", "\n", " "):
-            if (end := piece.rfind(boundary, len(piece) * 4 // 5)) >= 0:
-                return end + len(boundary)
-    return len(piece)
+def fits(result: Json, budget: float) -> bool:
+    structured = size_of(as_json(result["structuredContent"])) if "structuredContent" in result else 0
+    return structured + sum(map(_cost, result.get("content") or ())) <= budget
 
 
 def notice(handle: str, shown: int, total: int) -> str:
@@ -37,59 +26,92 @@ def notice(handle: str, shown: int, total: int) -> str:
     return f"[Cut at character {shown} of {total}. {advice}]"
 
 
-def cut_result(result: Json, budget: int, handle: str, total: int, schema: Json | None) -> Json:
-    cut, room, remark = {k: v for k, v in result.items() if k != "structuredContent"}, budget - NOTICE_ROOM, ""
-    if "structuredContent" in result and schema is not None and not result.get("isError"):
-        # Some clients give the model only the structured content, and some only the text, so each gets half.
-        room //= 2
-        if (shrunk := _shrink(result["structuredContent"], room, notice(handle, 0, total), schema)) is not None:
-            cut["structuredContent"] = shrunk
+class LongResult:
+    """Making one blocks, and so does cutting it."""
+
+    def __init__(self, result: Json) -> None:
+        self._result = result
+        self._blocks: list[Json] = result.get("content") or []
+        texts = [text for text in map(_text_of, self._blocks) if text is not None]
+        self._structure_in_words: list[Json] = []
+        if "structuredContent" in result and not _says_the_same(texts, result["structuredContent"]):
+            texts.append(f"Structured content: {as_json(result['structuredContent'])}")
+            self._structure_in_words.append({"type": "text", "text": texts[-1]})
+        self.whole = "\n".join(texts)
+
+    def cut(self, budget: int, handle: str, schema: Json | None) -> Json:
+        cut = {key: value for key, value in self._result.items() if key != "structuredContent"}
+        room, blocks, remarks = budget - NOTICE_ROOM, self._blocks, []
+        if structure := self._fitting_structure(room, handle, schema):
+            cut |= structure
+            room -= size_of(as_json(structure["structuredContent"]))
         else:
-            # Only a failed result may go without what its schema promises.
-            cut["isError"], remark = True, " The call itself succeeded, but its structured result is too large to send."
-    blocks, shown = _cut_blocks(result.get("content") or [], room)
-    return cut | {"content": [*blocks, {"type": "text", "text": notice(handle, shown, total) + remark}]}
+            blocks = blocks + self._structure_in_words
+            if schema is not None and "structuredContent" in self._result and not cut.get("isError"):
+                # Only a failed result may go without what its schema promises.
+                cut["isError"] = True
+                remarks.append("The call succeeded: do not repeat it. Its structured result is too long to send.")
+        blocks, shown = _cut_blocks(blocks, room)
+        if shown < len(self.whole):
+            remarks.append(notice(handle, shown, len(self.whole)))
+        elif structure:
+            remarks.append("[The structured content was cut. The text has all of it.]")
+        return cut | {"content": [*blocks, {"type": "text", "text": " ".join(remarks)}] if remarks else blocks}
+
+    def _fitting_structure(self, room: int, handle: str, schema: Json | None) -> Json:
+        """The `structuredContent` member, or nothing if it has to go."""
+        if "structuredContent" not in self._result:
+            return {}
+        value = self._result["structuredContent"]
+        # Some clients give the model only the structured content, and some only the text, so each may have half.
+        share = max(room // 2, room - sum(map(_cost, self._blocks)))
+        size, note = size_of(as_json(value)), f'[Cut to fit. host_more(id="{handle}") has the whole result.]'
+        for limit in (share,) if schema is None else (share, room):
+            if size <= limit:
+                return {"structuredContent": value}
+            if schema is not None and (shorter := shrink(value, limit, note, schema)) is not None:
+                return {"structuredContent": shorter}
+        return {}
+
+
+def _text_of(block: Any) -> str | None:
+    """What a model reads of a block. None if it is binary."""
+    match block:
+        case {"text": str(text)} | {"resource": {"text": str(text)}}:
+            return text
+        case {"type": "resource_link"}:
+            return as_json(block)
+        case _:
+            return None
+
+
+def _cost(block: Any) -> int:
+    return 0 if (text := _text_of(block)) is None else size_of(text) + _BLOCK_COST
+
+
+def _says_the_same(texts: list[str], structured: object) -> bool:
+    if isinstance(structured, dict) and len(texts) == 1 and list(structured.values()) == texts:
+        return True
+    with suppress(ValueError, RecursionError):
+        return len(texts) == 1 and json.loads(texts[0]) == structured
+    return False
 
 
 def _cut_blocks(blocks: list[Json], room: int) -> tuple[list[Json], int]:
-    """The blocks that fit, and where in the kept text they end. Those that are not text all stay."""
+    """The blocks that fit, and where in the whole text the rest begins."""
     kept, shown, is_full = [], 0, False
     for block in blocks:
-        if not (text := text_of(block)):
+        if (text := _text_of(block)) is None:
             kept.append(block)
-        elif not is_full:
-            piece = text[: fitting_length(text, room)]
-            is_full, room = len(piece) < len(text), room - size_of(piece)
-            shown += len(piece) + (not is_full)
-            if piece:
+        elif is_full:
+            continue
+        elif (cost := _cost(block)) <= room:
+            kept.append(block)
+            room, shown = room - cost, shown + len(text) + len("\n")
+        else:
+            is_full = True
+            if block.get("type") != "resource_link" and (piece := text[: fitting_length(text, room - _BLOCK_COST)]):
                 inner = {"resource": block["resource"] | {"text": piece}} if "resource" in block else {"text": piece}
                 kept.append(block | inner)
-    return kept, shown - (shown > 0 and not is_full)
-
-
-def _shrink(value: Any, room: int, note: str, schema: Json) -> Any:
-    """The largest shortening of `value` that fits, says so, and is valid. None if there is none."""
-    validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-    if size_of(json.dumps(value, ensure_ascii=False)) <= room:
-        return value
-    longest = room
-    while longest >= 16:
-        shorter = _shorten(value, longest, note)
-        if size_of(text := json.dumps(shorter, ensure_ascii=False)) + len(note) <= room:
-            options = [shorter] if json.dumps(note, ensure_ascii=False)[1:-1] in text else []
-            if isinstance(shorter, dict) and _NOTICE_KEY not in shorter:
-                options.append(shorter | {_NOTICE_KEY: note})
-            return next(filter(validator.is_valid, options), None)
-        longest = longest * 2 // 3
-    return None
-
-
-def _shorten(value: Any, longest: int, note: str) -> Any:
-    if isinstance(value, str) and len(value) > longest + len(note):
-        return f"{value[: fitting_length(value, longest)]}{note}"
-    if isinstance(value, list):
-        items = [_shorten(item, longest, note) for item in value[: longest // 16]]
-        return [*items, note] if len(items) < len(value) and isinstance(items[-1], str) else items
-    if isinstance(value, dict):
-        return {key: _shorten(item, longest, note) for key, item in value.items()}
-    return value
+                shown += len(piece)
+    return kept, shown

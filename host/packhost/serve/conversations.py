@@ -41,6 +41,7 @@ class Conversations:
             raise
         if not job.questions:
             return job.work.result()
+        job.detach()
         state = _STATE_PREFIX + self._waiting.put(caller.id, (job, subject))
         return {"resultType": "input_required", "inputRequests": job.questions, "requestState": state}
 

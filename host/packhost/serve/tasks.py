@@ -25,7 +25,7 @@ class Tasks:
 
     def applies_to(self, params: Json, caller: Caller) -> bool:
         if _declares_extension(caller):
-            return self._host.jobs.has_room(caller)
+            return not self._host.jobs.refusal(caller)
         entry = self._host.roster.catalogue.tools.entries.get(params["name"])
         execution = entry and entry.definition.get("execution")
         if isinstance(execution, dict) and execution.get("taskSupport") == "required":
@@ -43,13 +43,16 @@ class Tasks:
         job = Job(work, params, caller, polled=True)
         try:
             await job.wait(self._host.config.host.job_after)
+            # Calls that arrive together all find room, and those that no longer do stay ordinary calls.
+            while self._host.jobs.refusal(caller) and not (job.questions or job.work.done()):
+                await job.wait()
         except BaseException:
             job.cancel()
             raise
         if job.work.done():
             return job.work.result()
         id = self._host.jobs.keep(caller, job)
-        job.attend({}, Caller(client_capabilities=caller.client_capabilities))  # Its request is over.
+        job.detach()
         return _summary(id, job) | {"resultType": "task"}
 
     async def get(self, params: Json, caller: Caller) -> Json:

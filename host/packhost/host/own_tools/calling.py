@@ -1,6 +1,5 @@
 """The tools that call other tools. Each inner call goes down the whole pipeline, as the caller's own would."""
 
-import asyncio
 import json
 import time
 from contextlib import suppress
@@ -15,7 +14,7 @@ from packhost.calls import HOST_NAMESPACE, Caller, Json, text_result
 from packhost.errors import PackhostError
 from packhost.hints import ALTERS_OUTSIDE, READS_OUTSIDE
 from packhost.host.host import Host
-from packhost.host.jobs import MOST_RUNNING, Job
+from packhost.host.jobs import Job
 from packhost.host.own_tools.base import OwnTool
 
 
@@ -29,11 +28,10 @@ def _parse_if_text(value: Any) -> Any:
 Arguments = Annotated[Json, BeforeValidator(_parse_if_text), Field(default_factory=dict)]
 
 
-async def _inner_call(host: Host, params: Json, caller: Caller, tool: str, arguments: Json) -> Json:
+def _inner_call(params: Json, tool: str, arguments: Json) -> Json:
     """The params for calling another tool from this request."""
-    entry = await host.find_tool(tool, caller.grant)
     # A script may run as a job, but nothing else needs to nest, and nesting could have no end.
-    if entry.namespace == HOST_NAMESPACE and entry.name in ("call", "read", "job", params["name"]):
+    if tool in (f"{HOST_NAMESPACE}_{name}" for name in ("call", "read", "job", params["name"])):
         raise PackhostError(f"Call {tool} directly.")
     return params | {"name": tool, "arguments": arguments}
 
@@ -46,7 +44,7 @@ class CallTool(OwnTool):
     arguments: Arguments
 
     async def run(self, host: Host, params: Json, caller: Caller) -> Json:
-        return await host.call_tool(await _inner_call(host, params, caller, self.tool, self.arguments), caller)
+        return await host.call_tool(_inner_call(params, self.tool, self.arguments), caller)
 
 
 class ReadTool(CallTool):
@@ -72,12 +70,12 @@ class RunTool(OwnTool):
 
         async def call(tool: str, arguments: Json) -> Json:
             try:
-                inner = await _inner_call(host, {"name": params["name"], "_meta": meta}, script, tool, arguments)
+                inner = _inner_call({"name": params["name"], "_meta": meta}, tool, arguments)
                 return await host.call_tool_to_the_end(inner, script)
             except MCPError as error:
                 raise PackhostError(error.message) from None
 
-        return text_result(await sandbox.run_script(self.code, call))
+        return text_result(await sandbox.run_script(self.code, call) or "The script finished, and printed nothing.")
 
 
 class JobTool(OwnTool):
@@ -91,11 +89,11 @@ class JobTool(OwnTool):
     cancel: bool = False
 
     async def run(self, host: Host, params: Json, caller: Caller) -> Json:
-        if self.tool and not self.id:
-            if not host.jobs.has_room(caller):
-                raise PackhostError(f"{MOST_RUNNING} of your jobs are running. Wait for one, or cancel it.")
-            inner = await _inner_call(host, params, caller, self.tool, self.arguments)
-            job = Job(host.call_tool_to_the_end, inner, caller, polled=True)
+        if self.tool and not self.id and not self.cancel:
+            await host.find_tool(self.tool, caller.grant)
+            if refusal := host.jobs.refusal(caller):
+                raise PackhostError(refusal)
+            job = Job(host.call_tool_to_the_end, _inner_call(params, self.tool, self.arguments), caller, polled=True)
             id, patience = host.jobs.keep(caller, job), self.wait or 0
         elif self.id and not self.tool:
             job, id, patience = host.jobs.find(caller, self.id), self.id, 20 if self.wait is None else self.wait
@@ -105,8 +103,14 @@ class JobTool(OwnTool):
 
         if self.cancel:
             job.cancel()
-            await asyncio.wait([job.work], timeout=1)
-        await _attend(job, caller, patience)
+        try:
+            await _attend(job, caller, 1 if self.cancel else patience)
+        except BaseException:
+            if self.tool:  # No one has its id, so no one else could stop it.
+                job.cancel()
+            raise
+        finally:
+            job.detach()
         if job.work.cancelled():
             return text_result(f"Job {id} was cancelled.")
         if job.work.done():

@@ -1,6 +1,7 @@
 """The tool that reads the rest of a result that was cut."""
 
-import re
+from collections.abc import Iterator
+from functools import partial
 
 from pydantic import Field
 
@@ -9,15 +10,17 @@ from packhost.errors import PackhostError
 from packhost.hints import READS
 from packhost.host.host import Host
 from packhost.host.own_tools.base import OwnTool
-from packhost.pipeline.bounds import budget_for
-from packhost.pipeline.cutting import NOTICE_ROOM, fitting_length, notice, size_of
+from packhost.packs import run_in_thread
+from packhost.pipeline.cutting import NOTICE_ROOM, notice
+from packhost.pipeline.sizes import fitting_length, size_of
 
-DEFAULT_TOKENS = 10_000
 CONTEXT = 150
+_STRIDE = 2**20
+"""Characters that are searched at a time, so that other threads have their turns."""
 
 
 class MoreTool(OwnTool):
-    """Read on in a result that was cut, or search it for text, without running its tool again."""
+    """Read on in a result that was cut, or search it for plain text, without running its tool again."""
 
     effect = READS
     id: str
@@ -25,27 +28,46 @@ class MoreTool(OwnTool):
     query: str | None = Field(None, max_length=1000)
 
     async def run(self, host: Host, params: Json, caller: Caller) -> Json:
-        text = host.stages.bounds.kept(caller, self.id)
+        kept = host.stages.bounds.kept(caller, self.id)
+        text, room = kept.text, kept.budget - NOTICE_ROOM
         if self.offset >= len(text):
             raise PackhostError(f"The result has only {len(text)} characters.")
-        room = budget_for(host.config.host.max_result_tokens or DEFAULT_TOKENS) - NOTICE_ROOM
         if self.query:
-            return text_result(self._matches(text, self.query, room))
+            return text_result(await run_in_thread(partial(_matches, text, self.query, self.offset, room)))
         end = self.offset + fitting_length(text, room, self.offset)
         result = text_result(text[self.offset : end])
         if end < len(text):
             result["content"].append({"type": "text", "text": notice(self.id, end, len(text))})
         return result
 
-    def _matches(self, text: str, query: str, room: int) -> str:
-        pattern, position, lines = re.compile(re.escape(query), re.IGNORECASE), self.offset, list[str]()
-        while match := pattern.search(text, position):
-            earliest = max(match.start() - CONTEXT, 0)
-            start = text.rfind("\n", earliest, match.start()) + 1 or earliest
-            rest = text[match.end() : match.end() + CONTEXT].partition("\n")[0]
-            line = f"offset {start}: {text[start : match.end()]}{rest}"
-            if (room := room - size_of(line) - 1) < 0 and lines:
-                return "\n".join([*lines, f"[More matches: repeat with offset={match.start()}.]"])
-            lines.append(line)
-            position = match.end() + len(rest)
-        return "\n".join(lines) or f'"{query}" does not occur in the result.'
+
+def _matches(text: str, query: str, offset: int, room: int) -> str:
+    lines, shown = list[str](), 0
+    for found in _occurrences(text, query, offset):
+        if (end := found + len(query)) <= shown:
+            continue
+        earliest = max(found - CONTEXT, 0)
+        start = text.rfind("\n", earliest, found) + 1 or earliest
+        shown = end + len(text[end : end + CONTEXT].partition("\n")[0])
+        line = f"offset {start}: {text[start:shown]}"
+        if lines and size_of(line) > room:
+            return "\n".join([*lines, f"[More matches: repeat with offset={found}.]"])
+        lines.append(line[: fitting_length(line, room)])
+        room -= size_of(line) + 1
+    where = f" after offset {offset}" if offset else ""
+    return "\n".join(lines) or f"That text does not occur in the result{where}. The query is not a pattern."
+
+
+def _occurrences(text: str, query: str, offset: int) -> Iterator[int]:
+    """In any case. `re` would take the product of the two lengths over a repetitive text, and `find` does not."""
+    query = _fold(query)
+    for base in range(offset, len(text), _STRIDE):
+        stretch, position = _fold(text[base : base + _STRIDE + len(query) - 1]), 0
+        while (found := stretch.find(query, position)) >= 0:
+            yield base + found
+            position = found + len(query)
+
+
+def _fold(text: str) -> str:
+    """Lower case, character for character: only İ would become two, and only Σ depends on its neighbours."""
+    return text.replace("İ", "i").lower().replace("ς", "σ")
