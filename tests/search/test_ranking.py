@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from packhost.search import ToolIndex
+from packhost.search import LatestIndex, ToolIndex, semantic
+from tests.support.wire import eventually
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -94,6 +95,21 @@ def test_threads_get_the_same_answers(index):
     with ThreadPoolExecutor(8) as threads:
         together = list(threads.map(lambda query: index.search(query, 5), queries))
     assert together == [index.search(query, 5) for query in queries]
+
+
+def test_until_the_vectors_are_ready_a_search_goes_by_words(monkeypatch):
+    monkeypatch.setattr(semantic, "PATIENCE", 0.01)
+    index = ToolIndex(TOOLS, semantic=True)
+    with semantic._one_at_a_time:
+        assert (index.search("umbrella", 1), index.search("weather", 1)) == ([], ["sky_forecast"])
+    eventually(lambda: index.search("umbrella", 1) == ["sky_forecast"])
+
+
+def test_an_index_is_built_once_for_the_same_tools():
+    latest = LatestIndex()
+    with ThreadPoolExecutor(8) as threads:
+        (index,) = set(threads.map(latest.of, [dict(TOOLS) for _ in range(8)]))
+    assert latest.of(TOOLS | {"web_who": {"description": "Changed."}}) is not index
 
 
 def test_any_text_gives_the_start_of_one_ranking(index):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from packhost import NotFound, PackhostError
 from packhost.sandbox import USAGE, Limits, run_script
+from packhost.sandbox.script import MOST_AT_ONCE
 
 PATIENT = Limits(compute_seconds=600)
 
@@ -27,6 +28,7 @@ RESULTS = {
             text("one"),
             {"type": "image", "data": "AA==", "mimeType": "image/png"},
             {"type": "resource", "resource": {"uri": "a:b", "text": "two"}},
+            {"type": "resource_link", "uri": "a:three", "name": "three"},
         ]
     },
 }
@@ -64,6 +66,7 @@ def workers():
         "call('echo', name=1)",
         "await call('odd-name', {'name': 1})",
         "call('echo', **{'name': 1})",
+        "call(tool='echo', arguments={'name': 1})",
         "\ufeffx = '部署'\r\n(await echo(name=1))\r\n",
         "import asyncio\nasync def main():\n    return await echo(name=1)\nasyncio.run(main())",
         "import asyncio\nasync def one(n):\n    return await echo(name=n)\n(await asyncio.gather(one(0), one(1)))[1]",
@@ -84,7 +87,7 @@ def test_ways_to_call_a_tool(code):
         ("{(1, 2): {3}}", "{(1, 2): {3}}"),
         ("both()", "2 files"),
         ("records()", '{"files": 2}'),
-        ("mixed()", "one\ntwo"),
+        ("mixed()", "one\ntwo\na:three"),
         ("call_raw('both')['structuredContent']['files']", "2"),
     ],
 )
@@ -102,8 +105,8 @@ def test_json_reaches_a_tool_unchanged(value):
 
 
 def test_the_usage_is_short_and_its_modules_exist():
-    assert len(USAGE) <= 450
-    assert run("import json, re, math, datetime, collections, itertools\nmath.floor(2.5)") == "2"
+    assert len(USAGE) <= 500
+    assert run("import json, re, math, datetime, collections, itertools, csv, os.path\nmath.floor(2.5)") == "2"
 
 
 @pytest.mark.parametrize("prefix", ["", "await "])
@@ -129,7 +132,9 @@ def test_a_failure_gives_the_line_the_calls_and_the_output():
         ("echo(a={1})", "not JSON serializable"),
         ("echo(a=float('nan'))", "not JSON compliant"),
         ("missing", "NameError"),
-        ("import socket", "ModuleNotFoundError"),
+        ("import socket", "A script can import json"),
+        ("echo()['a']", "Use json.loads"),
+        ("import asyncio; await asyncio.gather(echo())", "Use a plain loop"),
         ("import packhost", "ModuleNotFoundError"),
         ("import os; os.environ['HOME']", "not supported"),
         ("import os; os.getenv('HOME')", "not supported"),
@@ -213,6 +218,22 @@ def test_a_busy_loop_blocks_no_other_script_and_ends_when_cancelled():
         with anyio.fail_after(20):
             while workers():
                 await anyio.sleep(0.01)
+
+    anyio.run(main)
+
+
+def test_only_so_many_scripts_run_at_once():
+    async def main():
+        async with anyio.create_task_group() as group:
+            for _ in range(MOST_AT_ONCE):
+                group.start_soon(run_script, "hang()", call_tool)
+            with anyio.fail_after(50):
+                while len(workers()) < MOST_AT_ONCE:
+                    await anyio.sleep(0.01)
+            with pytest.raises(PackhostError, match="scripts are running"):
+                await run_script("1", call_tool)
+            group.cancel_scope.cancel()
+        assert await run_script("1", call_tool) == "1"
 
     anyio.run(main)
 

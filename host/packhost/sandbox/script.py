@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import math
+import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -30,16 +31,26 @@ if TYPE_CHECKING:
 
     Pause = AsyncFunctionSnapshot | AsyncFutureSnapshot | AsyncNameLookupSnapshot
 
+_MODULES = "json, re, math, datetime, collections, itertools, csv and os.path"
 USAGE = (
-    'Python. Call tools as functions: fs_grep(path=".", pattern="x"), or call("fs_grep", path=".", pattern="x"). '
-    "A call returns the tool's text, or raises RuntimeError. call_raw(...) returns the whole result as a dict, with "
-    "any structuredContent. Calls run one by one: no await or gather. You get back only what you print, plus the last "
-    "expression. json, re, math, datetime, collections and itertools can be imported; no files or network."
+    'Python. Call tools as functions, with named arguments: fs_grep(pattern="x") or call("a-b", {"pattern": "x"}). '
+    "A call returns the tool's text as one str, or raises RuntimeError. Look at a tool's output before you parse it. "
+    "call_raw(name, arguments) returns the whole result as a dict, with any structuredContent. You get back only what "
+    f"you print, plus the last expression. You can import {_MODULES}. No files, network, await, yield or del."
 )
+MOST_AT_ONCE = 16
 
 CallTool = Callable[[str, Json], Awaitable[Json]]
 
 _LONGEST_ERROR = 4000
+_HINTS = {
+    "ModuleNotFoundError": f"A script can import {_MODULES}.",
+    "NameError": 'Nothing is kept between scripts. If this is a tool, use call("its-name", {...}).',
+    "TypeError: string indices": "A tool returns text. Use json.loads if it is JSON, or call_raw for the whole result.",
+    "TypeError: An asyncio.Future": "A call returns when it is done. Use a plain loop.",
+    "PermissionError": "A script reaches files only through tools.",
+}
+_places = threading.Semaphore(MOST_AT_ONCE)
 
 
 @dataclass(frozen=True)
@@ -60,7 +71,12 @@ async def run_script(code: str, call_tool: CallTool, *, limits: Limits = Limits(
     The script can catch a `PackhostError` from `call_tool`. Any other exception ends it, and passes through.
     """
     await anyio.to_thread.run_sync(importlib.import_module, "pydantic_monty")
-    return await _Script(code, call_tool, limits).run()
+    if not _places.acquire(blocking=False):
+        raise PackhostError(f"{MOST_AT_ONCE} scripts are running. Try again when one has ended.")
+    try:
+        return await _Script(code, call_tool, limits).run()
+    finally:
+        _places.release()
 
 
 class _Script:
@@ -93,7 +109,7 @@ class _Script:
                     return str(printed)
             raise self._stopped(f"it has run for {self._limits.seconds:g} s")
         except MontyError as error:
-            report = [_describe(error)[:_LONGEST_ERROR]]
+            report = [_describe(error)]
         except PackhostError as error:
             report = [str(error)]
         if self._calls:
@@ -156,6 +172,8 @@ def _describe(error: MontyError) -> str:
     from pydantic_monty import MontyRuntimeError, MontySyntaxError
 
     if not isinstance(error, MontyRuntimeError | MontySyntaxError):
-        return f"The script failed: {error}"
+        return f"The script failed: {error}"[:_LONGEST_ERROR]
     place = "".join(f" at line {frame.line}" for frame in error.traceback()[-1:])
-    return f"The script failed{place}: {error.display('type-msg')}"
+    cause = error.display("type-msg")[:_LONGEST_ERROR]
+    hints = (hint for start, hint in _HINTS.items() if cause.startswith(start))
+    return "\n".join([f"The script failed{place}: {cause}", *hints])

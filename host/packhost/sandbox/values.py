@@ -35,12 +35,14 @@ class Printed:
 def read_call(function: str, positional: tuple[Any, ...], keywords: Json, most_bytes: int) -> tuple[str, Json]:
     """The tool that a script's call names, and its arguments as plain JSON. This blocks."""
     match positional if function in ("call", "call_raw") else (function, *positional):
+        case [] if "tool" in keywords and keywords.keys() <= {"tool", "arguments"}:  # As host_call takes them.
+            return read_call(function, (keywords["tool"], keywords.get("arguments", {})), {}, most_bytes)
         case [str(tool)]:
             arguments = keywords
         case [str(tool), dict(first)]:
             arguments = first | keywords
         case _:
-            raise TypeError(f'{function} is not defined, or takes named arguments, as in call("tool", path=".")')
+            raise TypeError(f'{function} is not defined, or takes named arguments, as in call("tool", {{"path": "."}})')
     _check_size(arguments, most_bytes)
     return tool, json.loads(json.dumps(arguments, allow_nan=False))
 
@@ -57,7 +59,8 @@ def show(value: object, most_bytes: int) -> str:
 
 
 def text_of(result: Json) -> str:
-    texts = [text for block in result.get("content", ()) if (text := block.get("resource", block).get("text"))]
+    holders = (block.get("resource", block) for block in result.get("content") or ())
+    texts = [text for holder in holders if (text := holder.get("text", holder.get("uri")))]
     if not texts and "structuredContent" in result:
         return json.dumps(result["structuredContent"], ensure_ascii=False)
     return "\n".join(texts)

@@ -1,5 +1,5 @@
 """Finds the tools that suit a request."""
 
-from packhost.search.index import ToolIndex
+from packhost.search.index import LatestIndex, ToolIndex
 
-__all__ = ["ToolIndex"]
+__all__ = ["LatestIndex", "ToolIndex"]

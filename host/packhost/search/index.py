@@ -2,8 +2,10 @@
 
 import heapq
 import re
+import threading
 from collections.abc import Container, Iterator, Mapping
 
+from packhost import embeddings
 from packhost.calls import Json
 from packhost.search.lexical import LexicalIndex
 from packhost.search.semantic import SemanticIndex
@@ -44,6 +46,22 @@ class ToolIndex:
             if among is None or name in among
         }
         return [name for name in heapq.nlargest(limit, ranks, key=ranks.__getitem__) if cosines or any(ranks[name])]
+
+
+class LatestIndex:
+    """Builds an index again only when the tools have changed, and once however many threads want it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._tools: Mapping[str, Json] = {}
+        self._index = ToolIndex({}, semantic=False)
+
+    def of(self, tools: Mapping[str, Json]) -> ToolIndex:
+        with self._lock:
+            if tools != self._tools:
+                self._index = ToolIndex(tools, semantic=embeddings.is_available())
+            self._tools = tools  # Even if equal, since the very same definitions compare at once.
+            return self._index
 
 
 def _names_in(query: str) -> set[str]:

@@ -4,40 +4,62 @@ from __future__ import annotations
 
 import logging
 import threading
+import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 
 from packhost import embeddings
 from packhost.errors import PackhostError
 
+PATIENCE = 15.0
+"""Seconds that searches wait for the model and the tools' vectors, well within a client's timeout."""
+
 _HEADING_WEIGHT = 1 / 3
+# After a change of tools, the new index waits for the old one's vectors and finds most of its own in the cache.
+_one_at_a_time = threading.Lock()
 
 logger = logging.getLogger(__name__)
 
 
 class SemanticIndex:
-    """The model is loaded by the first search that can use it."""
+    """The first search that can use the model has it loaded, and the tools embedded, in the background."""
 
     def __init__(self, headings: Sequence[str], descriptions: Sequence[str]) -> None:
         self._headings = headings
         self._summaries = [f"{heading}: {text}" for heading, text in zip(headings, descriptions, strict=True)]
         self._lock = threading.Lock()
-        self._vectors: embeddings.Vectors | None = None
+        self._vectors: Future[embeddings.Vectors] | None = None
+        self._due = 0.0
         self._last_failure = ""
 
     def score(self, query: str) -> list[float] | None:
-        """Each tool's cosine to the query; None if the model is missing or cannot read it."""
+        """Each tool's cosine to the query; None if the model is missing, is not ready or cannot read it."""
         if not embeddings.understands(query):
             return None
         try:
-            with self._lock:
-                if self._vectors is None:
-                    self._vectors = self._embed_tools()
-            return embeddings.likenesses(self._vectors, query)
+            return embeddings.likenesses(self._wait_for_vectors(), query)
+        except TimeoutError:
+            return None
         except PackhostError as error:
             if str(error) != self._last_failure:
                 self._last_failure = str(error)
                 logger.warning("Tools are ranked by their words alone. %s", error)
             return None
+
+    def _wait_for_vectors(self) -> embeddings.Vectors:
+        with self._lock:
+            if self._vectors is None or (self._vectors.done() and self._vectors.exception()):
+                self._vectors, self._due = Future(), time.monotonic() + PATIENCE
+                threading.Thread(target=self._fill, args=[self._vectors], name="packhost embed", daemon=True).start()
+            vectors = self._vectors
+        return vectors.result(self._due - time.monotonic())
+
+    def _fill(self, vectors: Future[embeddings.Vectors]) -> None:
+        try:
+            with _one_at_a_time:
+                vectors.set_result(self._embed_tools())
+        except Exception as error:
+            vectors.set_exception(error)
 
     def _embed_tools(self) -> embeddings.Vectors:
         vectors = _unit(embeddings.embed(self._summaries) + _HEADING_WEIGHT * embeddings.embed(self._headings))

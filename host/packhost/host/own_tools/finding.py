@@ -1,27 +1,26 @@
 """The tools that tell a model what there is."""
 
-import json
+import math
 import textwrap
-from collections.abc import Container
 from functools import partial
-from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
-from packhost import embeddings
-from packhost.calls import HOST_NAMESPACE, Caller, Json, text_result
+from packhost.calls import HOST_NAMESPACE, Caller, Grant, Json, text_result
 from packhost.catalogue import Catalogue
 from packhost.config import is_read_only
 from packhost.hints import READS
 from packhost.host.host import Host
 from packhost.host.own_tools.base import OwnTool
 from packhost.packs import Pack, run_in_thread
-from packhost.search import ToolIndex
+from packhost.pipeline.cutting import fits
+from packhost.pipeline.sizes import as_json
+from packhost.search import LatestIndex
 
 LONGEST_INSTRUCTIONS = 1000
 
 _STATUS_WORDS = {"running": "up", "starting": "starting", "idle": "ready, starts on first use", "failed": "down"}
-_indexes = WeakKeyDictionary[Catalogue, ToolIndex]()
+_index = LatestIndex()
 
 
 class SearchTool(OwnTool):
@@ -33,36 +32,37 @@ class SearchTool(OwnTool):
 
     async def run(self, host: Host, params: Json, caller: Caller) -> Json:
         catalogue = await host.catalogue()
-        entries = catalogue.tools.entries
-        among = (
-            None
-            if caller.grant.packs is None and not caller.grant.read_only
-            else catalogue.visible(catalogue.tools, caller.grant)
-        )
-        names = await run_in_thread(partial(_search, catalogue, self.query, self.limit, among))
+        names = await run_in_thread(partial(self._search, catalogue, caller.grant))
         if not names:
             return text_result("No tool matches. Try other words; host_status names the packs.")
-        found = [
-            {
-                "name": name,
-                "description": entries[name].definition.get("description", ""),
-                "inputSchema": entries[name].definition["inputSchema"],
-                "call_with": "host_read" if is_read_only(entries[name].definition) else "host_call",
-            }
-            for name in names
-        ]
-        result = text_result(json.dumps(found, ensure_ascii=False, separators=(",", ":")))
-        packs = dict.fromkeys(entries[name].namespace for name in names)
-        if advice := [text[:LONGEST_INSTRUCTIONS] for text in map(catalogue.instructions, packs) if text]:
-            result["content"].append({"type": "text", "text": "\n\n".join(advice)})
+        # Whole matches, since a cut would fall in the middle of a schema.
+        budget, whole = host.stages.bounds.budget(HOST_NAMESPACE, caller), len(names)
+        while not fits(result := _present(catalogue, names, whole), budget or math.inf) and whole > 1:
+            whole -= 1
         return result
 
-
-def _search(catalogue: Catalogue, query: str, limit: int, among: Container[str] | None) -> list[str]:
-    if catalogue not in _indexes:
+    def _search(self, catalogue: Catalogue, grant: Grant) -> list[str]:
         tools = {name: e.definition for name, e in catalogue.tools.entries.items() if e.namespace != HOST_NAMESPACE}
-        _indexes[catalogue] = ToolIndex(tools, semantic=embeddings.is_available())
-    return _indexes[catalogue].search(query, limit, among)
+        return _index.of(tools).search(self.query, self.limit, catalogue.visible(catalogue.tools, grant))
+
+
+def _present(catalogue: Catalogue, names: list[str], whole: int) -> Json:
+    """The first `whole` tools with their packs' instructions, and the others by name."""
+    entries = {name: catalogue.tools.entries[name] for name in names[:whole]}
+    found = [
+        {
+            "name": name,
+            "description": entry.definition.get("description", ""),
+            "inputSchema": entry.definition["inputSchema"],
+            "call_with": "host_read" if is_read_only(entry.definition) else "host_call",
+        }
+        for name, entry in entries.items()
+    ]
+    packs = dict.fromkeys(entry.namespace for entry in entries.values())
+    advice = [text[:LONGEST_INSTRUCTIONS] for text in map(catalogue.instructions, packs) if text]
+    if others := names[whole:]:
+        advice.append(f"These match too. Search for a name to get its schema: {', '.join(others)}")
+    return {"content": [{"type": "text", "text": text} for text in (as_json(found), "\n\n".join(advice)) if text]}
 
 
 class StatusTool(OwnTool):

@@ -1,0 +1,3 @@
+from tests.support.hub import model
+
+__all__ = ["model"]
