@@ -25,7 +25,7 @@ _REPLY = re.compile(r'\{"jsonrpc":"2\.0","id":(?:-?\d+|"[^"\\]*"),"(?:result|err
 
 
 def stream_only_when_needed() -> None:
-    streamable_http.EventSourceResponse = _ReplyOrStream  # type: ignore[attr-defined, assignment, misc]
+    streamable_http.EventSourceResponse = _ReplyOrStream  # type: ignore[attr-defined, assignment]
 
 
 class _ReplyOrStream:
