@@ -38,7 +38,7 @@ def free_port() -> int:
 
 
 @contextmanager
-def listening(command: list, port: int, env: dict[str, str]) -> Iterator[subprocess.Popen]:
+def listening(command: list, port: int, env: dict[str, str] | None = None) -> Iterator[subprocess.Popen]:
     def is_up() -> bool:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -2,6 +2,7 @@
 
 python scripts/run.py demo   edit a file, commit it, write a note and read a web page, over one connection
 python scripts/run.py test   lint, check types and import layers, and run the tests; further words go to pytest
+python scripts/run.py bench  install the peers and time packhost against them; further words go to `python -m bench`
 python scripts/run.py lock   write requirements.lock again from pyproject.toml; further words go to uv
 """
 
@@ -73,6 +74,12 @@ def test(*pytest_arguments: str) -> None:
     run("pytest", "--numprocesses=auto", *pytest_arguments)
 
 
+def bench(*arguments: str) -> None:
+    install_packages()
+    install_programs(PRODUCT_PROGRAMS | TEST_PROGRAMS)
+    run("python", "-m", "bench", *arguments)
+
+
 def lock(*uv_arguments: str) -> None:
     options = ["--universal", "--python-version=3.11", "--no-header", "--no-annotate", "--quiet"]
     options += ["--group=dev", "--all-extras"]
@@ -80,7 +87,7 @@ def lock(*uv_arguments: str) -> None:
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (demo, test, lock)}
+    tasks = {task.__name__: task for task in (demo, test, bench, lock)}
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("packhost needs Python 3.11 or later.")
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
