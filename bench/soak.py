@@ -124,7 +124,7 @@ def soak(scratch: Path, era: str, calls: int) -> None:
         run, footprints = Soak(scratch, wire.open(), toml), []
         for _ in range(STAGES):
             for batch in range(calls // STAGES // IN_FLIGHT):
-                run.batch(kill=batch % 125 == 60)
+                run.batch(kill=batch % 125 == 10)
                 if batch % 125 == 0:
                     run.save_config()
             footprints.append(run.footprint())

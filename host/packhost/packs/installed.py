@@ -1,5 +1,7 @@
 """A pack that a Python package provides through an entry point."""
 
+import asyncio
+import gc
 import logging
 import sys
 import threading
@@ -56,6 +58,8 @@ class InstalledSource:
         version = distribution_of(self._plugins.find(self._table.use))
         async with embed(server, announce, warnings, Listing(version=version, made_from=self._source_files())) as link:
             yield link
+        # A server is full of cycles, so the files that it holds would stay open until the next full collection.
+        asyncio.get_running_loop().call_later(0.5, gc.collect)
 
     def _build(self) -> tuple[MCPServer[Any], list[str]]:
         with _sdk_warnings() as clashes:
