@@ -148,3 +148,14 @@ def test_saves_made_meanwhile_are_kept(tmp_path):
     with pytest.raises(PackhostError, match="changed meanwhile"):
         stale.save({("packs", "theirs"): NEW})
     assert TomlDocument.read(file).data["packs"] == {"theirs": {"use": "x"}} | {name: {} for name in "abcdef"}
+
+
+def test_a_new_key_stays_above_the_next_tables_comment():
+    text = toml("[packs.a]\nuse = 'x'\n\n# About b.\n[packs.b]\n").changed({("packs", "a", "timeout"): 5}).text
+    assert text == "[packs.a]\nuse = 'x'\ntimeout = 5\n\n# About b.\n[packs.b]\n"
+
+
+def test_an_inline_table_over_several_lines_is_edited():
+    document = toml("[packs.a]\nenv = {\n  A = '1', # Why.\n}\n[packs.b]\n")
+    assert document.changed({("packs", "b", "timeout"): 5}).get(("packs", "b")) == {"timeout": 5}
+    assert document.changed({("packs", "a", "env", "B"): "2"}).get(("packs", "a", "env")) == {"A": "1", "B": "2"}

@@ -5,6 +5,7 @@ Comments are blanked out with spaces, so the standard parser reads the rest and 
 
 import json
 import re
+from collections.abc import Set
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -18,8 +19,13 @@ _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = re.compile(rf"((?:[^\"/]++|{_STRING})++)|//[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"((?:[^\",]++|{_STRING}|,(?!\s*[\]}}]))++)|,")
 _BETWEEN_TOKENS = re.compile(r"[\s:,]*")
-_REST_OF_LINE = re.compile(r"[ \t]*(?=\r?\n)")
+_GONE = "\0"
+"""Stands for a member that was taken out. JSON cannot hold it."""
+_EMPTIED_LINE = re.compile(rf"\r?\n[ \t]*{_GONE}[ \t{_GONE}]*(?=\r?\n)")
 _DECODER = json.JSONDecoder()
+
+_Edit = tuple[int, int, str]
+"""A span of the text, and what takes its place."""
 
 
 class _Member(NamedTuple):
@@ -50,6 +56,8 @@ class JsonDocument(Document):
             advice = r" In a Windows path, write each \ twice." if "escape" in error.msg else ""
             advice += stray_text(error.doc, error.pos)
             raise ConfigError(f"{self.file}: line {error.lineno} is not valid JSON: {error.msg}.{advice}") from None
+        except ValueError:
+            raise ConfigError(f"{self.file}: a number in it is too long.") from None
         if not isinstance(value, dict):
             raise ConfigError(f"{self.file}: this file must hold one JSON object.")
         return value
@@ -60,42 +68,45 @@ class JsonDocument(Document):
             self._object_at(keys)  # Refuses a name that is there twice, since one entry would hide the other.
         return table
 
-    def _put(self, keys: Keys, value: Any) -> str:
-        text, (*parents, key) = self.text, keys
+    def _put(self, table: Keys, values: Json) -> str:
+        text = self.text
         if not self._strict.strip():
-            return self._with(text + ("\n" if text[-1:].strip() else "") + "{}\n")._put(keys, value)
-        if not isinstance(self.get(tuple(parents)), dict):
-            return self._put(tuple(parents), {key: value})
-        parent = self._object_at(tuple(parents))
-        if member := parent.members.get(key):
-            return text[: member.value_start] + self._spell(value, self._indent_at(member.start)) + text[member.end :]
+            return self._with(text + ("\n" if text[-1:].strip() else "") + "{}\n")._put(table, values)
+        if not isinstance(self.get(table), dict):
+            return self._put(table[:-1], {table[-1]: values})
+        parent = self._object_at(table)
+        edits = [
+            (member.value_start, member.end, self._spell(values[key], self._indent_at(member.start)))
+            for key, member in parent.members.items()
+            if key in values
+        ]
+        if new := {key: value for key, value in values.items() if key not in parent.members}:
+            edits += self._additions(parent, new)
+        return _edited(text, edits)
 
-        last = next(reversed(parent.members.values()), None)
+    def _additions(self, parent: _Object, values: Json) -> list[_Edit]:
+        text, last = self.text, next(reversed(parent.members.values()), None)
         outer = self._indent_at(parent.start)
         on_own_line = last and "\n" in text[parent.start : last.start]
         indent = self._indent_at(last.start) if last and on_own_line else outer + self._indent_step
-        added = f"\n{indent}{self._spell(key, '')}: {self._spell(value, indent)}"
+        added = ",".join(f"\n{indent}{self._spell(key, '')}: {self._spell(v, indent)}" for key, v in values.items())
         # After any comment on the last member. A line comment ends only at its line's end.
         at = len(text[: parent.end].rstrip())
         if last is None:
-            return text[:at] + added + ("" if "\n" in text[at : parent.end] else f"\n{outer}") + text[at:]
-        if last.comma is None:
-            return f"{text[: last.end]},{text[last.end : at]}{added}{text[at:]}"
-        return f"{text[:at]}{added},{text[at:]}"
+            return [(at, at, added + ("" if "\n" in text[at : parent.end] else f"\n{outer}"))]
+        return [(last.end, last.end, ","), (at, at, added)] if last.comma is None else [(at, at, f"{added},")]
 
-    def _drop(self, keys: Keys) -> str:
-        text, parent = self.text, self._object_at(keys[:-1])
-        member, members = parent.members[keys[-1]], list(parent.members.values())
-        before, after = text[: member.start], text[member.end :]
-        if member.comma is not None:
-            after = text[member.end : member.comma] + text[member.comma + 1 :]
-        elif len(members) > 1 and (comma := members[-2].comma):
-            before = before[:comma] + before[comma + 1 :]
-        elif not (text[parent.start + 1 : member.start] + text[member.end : parent.end]).strip():
-            return text[: parent.start + 1] + text[parent.end :]
-        if (line := before.rstrip(" \t")).endswith("\n") and (rest := _REST_OF_LINE.match(after)):
-            return line[:-1].removesuffix("\r") + after[rest.end() :]
-        return before + after
+    def _drop(self, table: Keys, keys: Set[str]) -> str:
+        parent = self._object_at(table)
+        members = list(parent.members.values())
+        kept = [member for key, member in parent.members.items() if key not in keys]
+        gone = [member for key, member in parent.members.items() if key in keys]
+        # The last member that stays has a comma after it only if the last one had.
+        commas = [member.comma for member in (*gone, *(kept[-1:] if members[-1].comma is None else ()))]
+        edits = [(member.start, member.end, _GONE) for member in gone] + [(at, at + 1, "") for at in commas if at]
+        inside = _edited(self.text[: parent.end], edits)[parent.start + 1 :]
+        inside = _EMPTIED_LINE.sub("", inside).replace(_GONE, "")
+        return self.text[: parent.start + 1] + (inside if inside.strip() else "") + self.text[parent.end :]
 
     @cached_property
     def _uncommented(self) -> str:
@@ -127,13 +138,21 @@ class JsonDocument(Document):
         line = self.text[self.text.rfind("\n", 0, at) + 1 : at]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    @property
+    @cached_property
     def _indent_step(self) -> str:
         first = re.search(r'^([ \t]+)"', self.text, re.MULTILINE)
         return first[1] if first else "  "
 
     def _spell(self, value: Any, indent: str) -> str:
         return json.dumps(value, indent=self._indent_step, ensure_ascii=False).replace("\n", f"\n{indent}")
+
+
+def _edited(text: str, edits: list[_Edit]) -> str:
+    parts, at = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: edit[0]):
+        parts += text[at:start], new
+        at = end
+    return "".join(parts) + text[at:]
 
 
 def _blank_out(match: re.Match[str]) -> str:

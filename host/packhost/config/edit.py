@@ -5,15 +5,18 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import tomli
 import tomlkit
 from filelock import FileLock
+from tomlkit.exceptions import TOMLKitError
 
 from packhost.calls import Json
 from packhost.config.toml import parse_toml
@@ -60,9 +63,18 @@ class Document(ABC):
         return value or {}
 
     def changed(self, changes: Changes) -> Self:
+        """A table's keys are changed together, since each step reads the whole file again."""
+        by_table: dict[Keys, Json] = defaultdict(dict)
+        for keys, value in self._smallest(changes):
+            by_table[keys[:-1]][keys[-1]] = value
         document = self
-        for keys, value in changes.items():
-            document = document._changed_at(keys, value)
+        for table, values in by_table.items():
+            if puts := {key: value for key, value in values.items() if value is not None}:
+                document = document._with(document._put(table, puts))
+            if drops := values.keys() - puts:
+                document = document._with(document._drop(table, drops))
+        if document is not self and not document._holds(self._data_with(by_table)):
+            raise self._by_hand(next(iter(by_table)))
         return document
 
     def save(self, changes: Changes) -> "Saved":
@@ -85,16 +97,31 @@ class Document(ABC):
                     write_atomically(target, new.content, mode=0o600)
                     return Saved(old, new, backup)
 
-    def _changed_at(self, keys: Keys, value: Any) -> Self:
-        if (old := self.get(keys)) == value:
-            return self
-        if isinstance(old, dict) and isinstance(value, dict):
-            # Key by key, so that the comments among them stay.
-            return self.changed({(*keys, key): value.get(key) for key in value | old})
-        changed = self._with(self._drop(keys) if value is None else self._put(keys, value))
-        if changed.get(keys) != value:
-            raise ConfigError(f"{self.file}: {'.'.join(keys)} is written in a form that has to be edited by hand.")
-        return changed
+    def _smallest(self, changes: Changes) -> Iterator[tuple[Keys, Any]]:
+        """What differs, key by key, so that the comments among the keys stay."""
+        for keys, value in changes.items():
+            if isinstance(old := self.get(keys), dict) and isinstance(value, dict):
+                yield from self._smallest({(*keys, key): value.get(key) for key in value | old})
+            elif old != value:
+                yield keys, value
+
+    def _data_with(self, by_table: Mapping[Keys, Json]) -> Json:
+        data = dict(self.data)
+        for keys, values in by_table.items():
+            table = data
+            for key in keys:
+                table[key] = dict(table[key]) if isinstance(table.get(key), dict) else {}
+                table = table[key]
+            table |= values
+            for key in [key for key, value in values.items() if value is None]:
+                del table[key]
+        return data
+
+    def _holds(self, data: Json) -> bool:
+        return self.data == data
+
+    def _by_hand(self, table: Keys) -> ConfigError:
+        return ConfigError(f"{self.file}: {'.'.join(table)} is written in a form that has to be edited by hand.")
 
     @cached_property
     def text(self) -> str:
@@ -113,10 +140,10 @@ class Document(ABC):
     def _parse(self) -> Json: ...
 
     @abstractmethod
-    def _put(self, keys: Keys, value: Any) -> str: ...
+    def _put(self, table: Keys, values: Json) -> str: ...
 
     @abstractmethod
-    def _drop(self, keys: Keys) -> str: ...
+    def _drop(self, table: Keys, keys: Set[str]) -> str: ...
 
     @cached_property
     def _line_end(self) -> str:
@@ -152,36 +179,56 @@ class TomlDocument(Document):
     def _parse(self) -> Json:
         return parse_toml(self.file, self.text.encode())
 
-    def _put(self, keys: Keys, value: Any) -> str:
-        if len(keys) == 2 and self.get(keys) is None:
+    def _put(self, table: Keys, values: Json) -> str:
+        if len(table) == 1 and not values.keys() & self.table(table):
             gap = "" if not self.text else "\n" if self.text.endswith("\n") else "\n\n"
-            if _is_toml(appended := self.text + gap + self.render({keys[0]: {keys[1]: value}})):
+            if _is_toml(appended := self.text + gap + self.render({table[0]: values})):
                 return appended
-        return _through_tomlkit(self.text, keys, value)
+        sections = list(_sections(self.text))
+        own = next((section for section, keys in sections if keys == table), None)
+        if own is None or any(isinstance(self.get((*table, key)), dict) for key in values):
+            return self._through_tomlkit(self.text, table, values)
+        body = own.removesuffix(comments := _closing_comments(own))
+        edited = self._through_tomlkit(body, table, values) + comments
+        return "".join(edited if keys == table else section for section, keys in sections)
 
-    def _drop(self, keys: Keys) -> str:
-        text = ""
+    def _drop(self, table: Keys, keys: Set[str]) -> str:
+        text, dropped = "", {(*table, key) for key in keys}
         for section, section_keys in _sections(self.text):
-            if section_keys[: len(keys)] != keys:
-                text += section
-            else:
+            if section_keys[: len(table) + 1] in dropped:
                 comments = _closing_comments(section)
                 # The blank line above the header goes with it, unless a comment moves up into its place.
                 spare = text.endswith("\n\n") and not comments.startswith("#")
                 text = (text[:-1] if spare else text) + comments
-        return text if self._with(text).get(keys) is None else _through_tomlkit(text, keys, None)
+            elif table[: len(section_keys)] == section_keys and (own := keys & self._with(section).table(table).keys()):
+                text += self._through_tomlkit(section, table, dict.fromkeys(own))
+            else:
+                text += section
+        if len(table) > 1 and self._with(text).get(table) is None:
+            text += f"\n[{tomlkit.key(table).as_string()}]\n"  # Only what was dropped said that it was there.
+        return text
 
+    def _holds(self, data: Json) -> bool:
+        """With its last section, `packs` itself goes."""
+        return {key: value for key, value in self.data.items() if value != {}} == {
+            key: value for key, value in data.items() if value != {}
+        }
 
-def _through_tomlkit(text: str, keys: Keys, value: Any) -> str:
-    document = tomlkit.parse(text)
-    table: Any = document
-    for key in keys[:-1]:
-        table = table[key]
-    if value is None:
-        del table[keys[-1]]
-    else:
-        table[keys[-1]] = _inline(value)
-    return tomlkit.dumps(document)
+    def _through_tomlkit(self, text: str, table: Keys, values: Json) -> str:
+        try:
+            document = tomlkit.parse(text)
+            for key, value in values.items():
+                holder: Any = reduce(getitem, table, document)
+                if value is None:
+                    del holder[key]
+                else:
+                    holder[key] = _inline(value)
+            text = tomlkit.dumps(document)
+        except (TOMLKitError, LookupError, ValueError):
+            raise self._by_hand(table) from None
+        if not _is_toml(text):
+            raise self._by_hand(table)
+        return text
 
 
 def _content_of(file: Path) -> bytes | None:

@@ -30,6 +30,8 @@ def parse_toml(file: Path, content: bytes) -> Json:
         line = error.doc.split("\n")[error.lineno - 1]
         advice = f" {_WINDOWS_PATH_ADVICE}" if _QUOTED_BACKSLASH.search(line) else stray_text(error.doc, error.pos)
         raise ConfigError(f"{file}: line {error.lineno} is not valid TOML: {error.msg}.{advice}") from None
+    except ValueError:
+        raise ConfigError(f"{file}: a number in it is too long.") from None
 
 
 def stray_text(text: str, at: int) -> str:
