@@ -3,18 +3,16 @@
 In threads, with real pipes: uvloop gives a child sockets, on which a script's `> /dev/stderr` fails.
 """
 
-import atexit
 import errno
 import math
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,8 +31,7 @@ PATIENCE = 1.0
 _POLL = 0.02
 _LAST_WORDS = 0.25
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
-_running: set[int] = set()
+_MARK = "PACKHOST_COMMAND"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +44,11 @@ class Outcome:
 
 def run(words: Sequence[str], cwd: Path, environment: Mapping[str, str], stdin: str, seconds: float | None) -> Outcome:
     anyio.from_thread.check_cancelled()
-    process = _start(words, cwd, environment, stdin)
+    mark, older = os.urandom(8).hex(), set(psutil.pids())
+    process = _start(words, cwd, {**environment, _MARK: mark}, stdin)
     assert process.stdout and process.stderr  # noqa: PT018
     stdout, stderr = _Capture(process.stdout, STDOUT_BYTES), _Capture(process.stderr, STDERR_BYTES)
     deadline = time.monotonic() + (seconds or math.inf)
-    _running.add(process.pid)
     try:
         while (status := process.poll()) is None and time.monotonic() < deadline:
             anyio.from_thread.check_cancelled()
@@ -62,8 +59,7 @@ def run(words: Sequence[str], cwd: Path, environment: Mapping[str, str], stdin: 
                     process.wait(_POLL)
         stdout.join(_LAST_WORDS)  # For a helper such as `tee`, which ends just after the program.
     finally:
-        _end_tree(process)
-        _running.discard(process.pid)
+        _end_tree(process, mark, older)
     return Outcome(status, stdout.text(), stderr.text())
 
 
@@ -90,35 +86,30 @@ def _start(words: Sequence[str], cwd: Path, environment: Mapping[str, str], stdi
             raise
 
 
-def _end_tree(process: subprocess.Popen[bytes]) -> None:
-    """End the program, its descendants, and its process group, which holds those whose parent has gone."""
-    family = []
-    if process.poll() is None:
-        with suppress(psutil.Error):
-            leader = psutil.Process(process.pid)
-            family = [leader, *leader.children(recursive=True)]
-    for number in (signal.SIGTERM, _KILL):
-        _signal_group(process.pid, number)
+def _end_tree(process: subprocess.Popen[bytes], mark: str, older: Set[int]) -> None:
+    family = set[psutil.Process]()
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
+        # Each time, for what was started in between.
+        if not (family := set(filter(_is_alive, family | _family(process.pid, mark, older)))):
+            break
         for member in family:
             with suppress(psutil.Error):
-                member.send_signal(number)
+                stop(member)
         deadline = time.monotonic() + PATIENCE
         while any(map(_is_alive, family)) and time.monotonic() < deadline:
             time.sleep(_POLL)
     process.poll()
 
 
-@atexit.register
-def _kill_running() -> None:
-    """The host does not wait for a tool's thread when it leaves."""
-    for leader in _running.copy():
-        _signal_group(leader, _KILL)
-
-
-def _signal_group(leader: int, number: int) -> None:
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, number)
+def _family(leader: int, mark: str, older: Set[int]) -> set[psutil.Process]:
+    """A descendant is found as long as it keeps its parent, its process group or its environment."""
+    found = set()
+    for pid in set(psutil.pids()) - older:
+        with suppress(psutil.Error, OSError):
+            process, in_group = psutil.Process(pid), sys.platform != "win32" and os.getpgid(pid) == leader
+            if process not in found and (in_group or process.environ().get(_MARK) == mark):
+                found |= {process, *process.children(recursive=True)}
+    return found
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -6,7 +6,7 @@ Braces round anything but a declared name are plain text, as jq, find and git ne
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import pairwise, product
+from itertools import product
 from pathlib import PureWindowsPath
 
 from packhost import PackhostError, did_you_mean
@@ -15,6 +15,7 @@ _BRACED = re.compile(r"(?<!\$)\{([A-Za-z]\w*)\}")
 _LOOKS_MEANT = re.compile(r"(?:[\w-]+=)?\{(\w+)\}")
 _SHORT_OPTION = re.compile(r"-\w")
 _NAMES_ITS_OPTION = re.compile(r"[^=]*=|-\w($|[^\w-])")
+_RUNS_SCRIPT = re.compile(r"-[a-z]*c[a-z]*")
 _SHELLS = {"sh", "ash", "bash", "dash", "ksh", "zsh", "fish"}
 
 
@@ -37,14 +38,17 @@ class Template:
                 raise ValueError(f"{group} has more than one list in it. Give each its own word")
         for word in self._words:
             self._check_word(word, free_text)
-        in_shell = False
-        for before, word in pairwise(word for word in self._words if word != "--"):
-            in_shell = in_shell or PureWindowsPath(before).stem.lower() in _SHELLS
-            if in_shell and re.fullmatch(r"-[a-z]*c[a-z]*", before) and free_text.intersection(self._names(word)):
+        in_shell = script_is_next = False
+        for word in self._words:
+            in_shell = in_shell or PureWindowsPath(word).stem.lower() in _SHELLS
+            if script_is_next and free_text.intersection(self._names(word)):
                 raise ValueError(
                     "the shell would run a value as code. Pass it after the script, "
                     """as in ["sh", "-c", 'echo "$1"', "sh", "{name}"]"""
                 )
+            # Further options may stand between -c and the script.
+            is_option = word.startswith(("-", "+"))
+            script_is_next = (script_is_next and is_option) or (in_shell and bool(_RUNS_SCRIPT.fullmatch(word)))
 
     def fill(self, values: Mapping[str, Sequence[str]], signs: Mapping[str, str]) -> list[str]:
         """The words. A group appears once for each value, so not at all when one of its names has none.

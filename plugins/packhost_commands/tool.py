@@ -22,7 +22,8 @@ from packhost_commands.settings import Argument, Settings
 _OPTION_SIGNS = "-@+" + ("/‐‑–—―−－" if sys.platform == "win32" else "")
 # cmd.exe parses a batch file's arguments again, and no quoting holds for all that a batch file may do with them.
 _UNSAFE_IN_CMD = re.compile(r"[^\w .:/\\@+#~-]")
-_ALSO_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ")
+# By the last of these the host finds a command, and ends it, when the host itself ends or is killed.
+_ALSO_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ", "PACKHOST_TREE")
 _PLAIN_OUTPUT = {"TERM": "dumb", "NO_COLOR": "1", "PYTHONIOENCODING": "utf-8"}
 
 

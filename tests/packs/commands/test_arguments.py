@@ -101,6 +101,25 @@ def test_values_make_one_word_each_and_never_start_one_with_a_sign(items, prefix
         assert fill() == ["program", *expected]
 
 
+words = st.lists(st.sampled_from(["{a}", "{b}", "{", "}", "$", "-", "=", "e", "{c}"]), max_size=4).map("".join)
+values = st.lists(st.text("-@{}ab", max_size=3), max_size=2)
+
+
+@given(st.lists(st.lists(words, min_size=1, max_size=2), max_size=3), values, values)
+def test_any_template_is_refused_or_takes_values_as_text_and_never_as_options(groups, a, b):
+    template = Template([["program"], *groups], {"a", "b"})
+    try:
+        template.check(free_text={"a", "b"}, lists={"a"})
+        filled = template.fill({"a": a, "b": b[:1]}, {"a": "-@", "b": "-@"})
+    except (ValueError, PackhostError):
+        return
+    # The same line with a plain letter for each value shows where the values went.
+    plain = template.fill({"a": ["A"] * len(a), "b": ["B"] * len(b[:1])}, {"a": "", "b": ""})
+    for word, shape in zip(filled, plain, strict=True):
+        assert word in [shape.replace("A", item).replace("B", "".join(b[:1])) for item in a or [""]]
+        assert not word.startswith(("-", "@")) or shape.startswith("-")
+
+
 def test_a_path_is_absolute_and_inside_the_roots(echo, tmp_path):
     root = tmp_path / "root"
     root.mkdir()

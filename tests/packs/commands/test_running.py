@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.wire import eventually, is_gone
 
+SLEEP = "import time; time.sleep(120)"
 # It starts an orphan and a child in a session of its own. All three ignore the polite request to end.
 FAMILY = """
 import os, pathlib, signal, subprocess, sys, time
@@ -87,13 +88,14 @@ def test_a_time_limit_ends_it_with_the_output_so_far(declare):
     assert reply == "The command was ended after 2 s, the time_limit under [packs.commands.tools.it].\nbegun"
 
 
-def test_a_background_job_neither_delays_the_reply_nor_outlives_it(declare):
-    code = "import subprocess, sys; print(subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(120)']).pid)"
+@pytest.mark.parametrize("how", ["env={}", "start_new_session=True"])
+def test_a_background_job_neither_delays_the_reply_nor_outlives_it(declare, how):
+    code = f"import subprocess, sys; print(subprocess.Popen({[sys.executable, '-c', SLEEP]}, {how}).pid)"
     pid = int(declare(code).call("it"))
     eventually(lambda: not any(process.pid == pid and not is_gone(process) for process in psutil.process_iter()))
 
 
-@pytest.mark.parametrize("ending", ["cancelled", "timed out", "client left"])
+@pytest.mark.parametrize("ending", ["cancelled", "timed out", "client left", "host killed"])
 def test_the_whole_tree_ends_with_the_call(serve, ending):
     wire = serve(f"""
         [packs.commands]
@@ -107,8 +109,10 @@ def test_the_whole_tree_ends_with_the_call(serve, ending):
         wire.write({"method": "notifications/cancelled", "params": {"requestId": id}})
     elif ending == "timed out":
         assert wire.reply(id)["result"]["isError"]
-    else:
+    elif ending == "client left":
         wire.leave()
+    else:
+        wire.process.kill()
     eventually(lambda: all(map(is_gone, family)))
 
 

@@ -14,6 +14,7 @@ import pytest
         ({"run": ["ls", "-{a}"], "arguments": {"a": {}}}, "would name the option"),
         ({"run": ["ls", "-la{a}"], "arguments": {"a": {}}}, "would name the option"),
         ({"run": ["sh", "-c", "--", "ls {a}"], "arguments": {"a": {}}}, "run a value as code"),
+        ({"run": ["sh", "-c", "-e", "ls {a}"], "arguments": {"a": {}}}, "run a value as code"),
         ({"run": ["env", "/bin/bash", "-ec", "ls {a}"], "arguments": {"a": {}}}, "run a value as code"),
         ({"run": ["ls", "{a}{b}"], "arguments": {"a": {"many": True}, "b": {"many": True}}}, "more than one list"),
         ({"arguments": {"a": {"type": "integer", "default": "x"}}}, "default does not fit"),
