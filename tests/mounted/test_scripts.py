@@ -10,6 +10,8 @@ from tests.support.wire import eventually
 TOML = "[packs.s]\nscript = 'my tools.py'\n"
 FUNCTIONS = '''
     """Arithmetic."""
+    import sqlite3
+    from collections.abc import Iterator
     from textwrap import dedent
     from sibling import imported
 
@@ -22,6 +24,9 @@ FUNCTIONS = '''
     async def fail() -> str:
         raise ValueError("no good")
 
+    def helper(database: sqlite3.Connection) -> int: ...
+    def many(*names: str) -> str: ...
+    def stream(count: int) -> Iterator[int]: yield count
     def untyped(a): ...
     def _private(a: int): ...
     def main() -> None: ...
@@ -103,6 +108,21 @@ def test_a_server_that_it_defines_is_served_unchanged(serve, script, imports):
     assert wire.read("mine://motto#pack=s") == "onward"
 
 
+def test_a_server_that_it_makes_only_as_a_program_is_served(serve, script):
+    script("""
+        from mcp.server.fastmcp import FastMCP
+
+        def create() -> FastMCP:
+            server = FastMCP("mine")
+            server.add_tool(lambda: "hi", name="greet")
+            return server
+
+        if __name__ == "__main__":
+            raise SystemExit(create().run())
+    """)
+    assert serve(TOML).call("s_greet") == "hi"
+
+
 def test_a_script_for_the_first_sdk_runs(serve, script, era):
     script(SDK_1)
     wire = serve(TOML, era, capabilities=ASKABLE, answer=lambda _: {"action": "accept", "content": {"name": "Ada"}})
@@ -132,6 +152,7 @@ def test_a_save_reloads_it_unless_it_is_broken(serve, script):
     [
         (None, "Its script cannot be read"),
         ("def untyped(a): ...", "no public function with type annotations"),
+        ("def f(a: type(len)): ...", "f cannot be a tool, because its parameters cannot be given as JSON"),
         ("import absent", "needs a package: No module named 'absent'"),
         ("\n1 / 0", 'my tools.py", line 2'),
     ],
