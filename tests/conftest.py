@@ -1,4 +1,5 @@
 import os
+import pty
 import subprocess
 import textwrap
 from contextlib import ExitStack
@@ -61,6 +62,22 @@ def packhost(config):
         done = subprocess.run(command, input=input, capture_output=True, encoding="utf-8", timeout=PATIENCE, **options)
         assert "Traceback" not in done.stderr, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def at_terminal():
+    """Run the real command with a terminal for its input."""
+
+    def run(*words, typed):
+        keyboard, terminal = pty.openpty()
+        try:
+            os.write(keyboard, typed)
+            return subprocess.run([*PACKHOST, *words], stdin=terminal, capture_output=True, text=True, timeout=PATIENCE)
+        finally:
+            os.close(keyboard)
+            os.close(terminal)
 
     return run
 

@@ -67,3 +67,7 @@ def test_an_existing_folder_is_left_alone(packhost):
     Path("mine/README.md").write_text("Mine")
     assert "already exists" in packhost("new", "mine").stderr
     assert [file.read_text() for file in Path("mine").iterdir()] == ["Mine"]
+
+
+def test_the_last_step_enables_the_pack_in_the_named_config(packhost, config):
+    assert packhost("new", "mine", "--config", config).stdout.endswith(f"packhost add mine --config {config}\n")

@@ -1,6 +1,4 @@
 import json
-import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from packhost.config import load_config, user_config_file
-from tests.support.wire import PACKHOST, PATIENCE
+from tests.support.wire import PACKHOST
 
 SAMPLE = "[packs.s]\nuse = 'sample'\n"
 
@@ -16,16 +14,6 @@ SAMPLE = "[packs.s]\nuse = 'sample'\n"
 @pytest.fixture(autouse=True)
 def sample(install):
     return install("sample")
-
-
-def at_terminal(*words, typed):
-    keyboard, terminal = pty.openpty()
-    try:
-        os.write(keyboard, typed)
-        return subprocess.run([*PACKHOST, *words], stdin=terminal, capture_output=True, text=True, timeout=PATIENCE)
-    finally:
-        os.close(keyboard)
-        os.close(terminal)
 
 
 def test_help_imports_neither_the_sdk_nor_pydantic():
@@ -51,7 +39,7 @@ def test_init_takes_roots_and_never_assumes_home(packhost, home):
     assert load_config(user_config_file()).packs["fs"].values()["roots"] == [root.as_posix()]
 
 
-def test_a_found_config_is_used_only_after_trust(packhost, serve):
+def test_a_found_config_is_used_only_after_trust(packhost, serve, at_terminal):
     Path("mcp.toml").write_text(SAMPLE)
     wire = serve()
     assert "s_echo" not in wire.tools()
@@ -69,7 +57,7 @@ def test_a_found_config_is_used_only_after_trust(packhost, serve):
     assert list(load_config().packs) == ["t"]
 
 
-def test_serve_at_a_terminal_explains_itself():
+def test_serve_at_a_terminal_explains_itself(at_terminal):
     done = at_terminal("serve", typed=b"\x04")
     assert (done.returncode, done.stdout) == (0, "")
     assert "waiting for an MCP client" in done.stderr

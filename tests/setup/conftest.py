@@ -1,12 +1,7 @@
 import json
-import os
-import pty
-import subprocess
 import sys
 
 import pytest
-
-from tests.support.wire import PACKHOST, PATIENCE
 
 # No SDK, so that it starts at once.
 SERVER = """
@@ -51,17 +46,3 @@ def cursor_file(home):
         return file
 
     return write
-
-
-@pytest.fixture
-def at_terminal():
-    def run(*words, typed):
-        keyboard, terminal = pty.openpty()
-        try:
-            os.write(keyboard, typed)
-            return subprocess.run([*PACKHOST, *words], stdin=terminal, capture_output=True, text=True, timeout=PATIENCE)
-        finally:
-            os.close(keyboard)
-            os.close(terminal)
-
-    return run

@@ -74,6 +74,34 @@ def test_a_pack_that_does_not_start_is_added_to_log_in_or_by_force(packhost, con
     assert list(tables(config)) == ["remote"]
 
 
+def test_a_refused_key_or_talk_of_a_login_is_no_reason_to_add_a_pack(packhost, config):
+    with Remote("new") as remote:
+        remote.status = 401
+        assert packhost("add", f"{remote.origin}/mcp", "--header", "Authorization=Bearer old", toml="").returncode == 1
+    talker = [sys.executable, "-c", "raise SystemExit('Run packhost login x')"]
+    assert packhost("add", "x", "--config", config, "--", *talker).returncode == 1
+    assert config.read_text() == ""
+
+
+def test_a_dotted_path_that_is_set_starts_at_the_working_folder(packhost, config):
+    assert packhost("add", "filesystem", "--set", 'roots=["."]', toml="").returncode == 0
+    assert tables(config)["filesystem"] == {"roots": [Path.cwd().as_posix()]}
+
+
+def test_init_gives_roots_to_a_config_that_has_none_and_never_replaces_them(packhost, tmp_path, home):
+    packhost("remove", "browser", "--yes")
+    assert packhost("init", "--user", tmp_path).returncode == 0
+    roots = {"roots": [tmp_path.as_posix()]}
+    assert packhost("init", "--user", home).returncode == 2
+    assert tables(user_config_file()) == {"fs": {"use": "filesystem"} | roots, "git": roots, "notes": {}}
+
+
+def test_commands_that_start_no_pack_do_not_import_the_sdk():
+    names = ["add", "completion", "import", "init", "install", "new", "remove", "trust"]
+    code = f"import sys; [__import__('packhost.cli.commands.' + name) for name in {names}]; print('mcp' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

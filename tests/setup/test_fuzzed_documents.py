@@ -13,7 +13,7 @@ from packhost.config.edit import TomlDocument
 from packhost.errors import ConfigError
 
 names = st.sampled_from(["a", "b", "c", "d.e", '"//', "é"])
-texts = st.text('ab"\\\n/*,}[]#\'é', max_size=6)
+texts = st.text("ab\"\\\n/*,}[]#'é", max_size=6)
 entries = st.fixed_dictionaries(
     {}, optional={"use": texts, "args": st.lists(texts, max_size=2), "env": st.dictionaries(names, texts, max_size=2)}
 )
@@ -79,7 +79,7 @@ def test_toml_holds_the_change_and_the_comments_between_its_tables(table, change
     assert new.text.count("# keep") == old.text.count("# keep")
 
 
-PIECES = [*'{}[],:="\'\\/*#\n .', '"a"', "packs", "[packs.a]\n", '{"packs":', "1", "null", "9" * 5000, "\0"]
+PIECES = [*"{}[],:=\"'\\/*#\n .", '"a"', "packs", "[packs.a]\n", '{"packs":', "1", "null", "9" * 5000, "\0"]
 
 
 @pytest.mark.parametrize("kind", [JsonDocument, TomlDocument])
@@ -94,6 +94,8 @@ def test_many_changes_read_the_file_only_a_few_times(kind, monkeypatch):
     old = kind(Path("x"), kind.render({"packs": {f"old{n}": {"use": "x"} for n in range(100)}}).encode())
     parsed, parse = [], kind._parse
     monkeypatch.setattr(kind, "_parse", lambda document: parsed.append(1) or parse(document))
-    new = old.changed({("packs", f"{age}{n}"): table for age, table in (("old", None), ("new", {})) for n in range(100)})
+    new = old.changed(
+        {("packs", f"{age}{n}"): table for age, table in (("old", None), ("new", {})) for n in range(100)}
+    )
     assert list(new.data["packs"]) == [f"new{n}" for n in range(100)]
     assert len(parsed) < 6

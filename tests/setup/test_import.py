@@ -49,6 +49,23 @@ def test_import_switches_a_client_over(packhost, cursor_file, server, monkeypatc
     assert packhost("call", "my-server_show").stdout == '["[masked:MY_TOKEN]"]\n'
 
 
+def test_imported_lists_of_tools_decide_what_is_listed_and_called(packhost, serve, server, config):
+    lists = {"in": {"includeTools": ["show"]}, "out": {"excludeTools": ["show"]}, "other": {"includeTools": ["shoe"]}}
+    Path("servers.json").write_text(json.dumps({"mcpServers": {name: server | keys for name, keys in lists.items()}}))
+    assert '"shoe" matches none of its tools' in packhost("import", "servers.json", "--yes", toml="").stdout
+    wire = serve(config.read_text())
+    assert [name for name in wire.tools() if name.endswith("_show")] == ["in_show"]
+    assert wire.call("in_show") == "[null]"
+    for name in ("out_show", "other_show"):
+        done = packhost("call", name, "--config", config)
+        assert (bool(done.returncode), done.stdout) == (True, "")
+
+
+def test_a_server_whose_pack_was_disabled_since_stays_in_the_client():
+    (server,) = servers_in("cursor", {"mcpServers": {"a": {"command": "x"}}}, {"a": {"command": "x", "enabled": False}})
+    assert server.gaps == ["Its pack was there already, with other settings."]
+
+
 def test_entries_stay_if_the_client_starts_packhost_with_another_config(packhost, cursor_file, server, config):
     file = cursor_file({"a": server, "packhost": {"command": "packhost", "args": ["serve"]}})
     original = file.read_text()

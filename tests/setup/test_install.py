@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from packhost.cli import main
+from packhost.clients.checks import check_clients
 from packhost.clients.entry import command_line
 from packhost.clients.places import read_document
+from packhost.config import load_config
 from tests.support.wire import Wire
 
-NEEDS_TOKEN = "[packs.x]\ncommand = 'x'\nenv = { A = '${TOKEN}', B = '$${LITERAL}' }\n"
+NEEDS_TOKEN = "[packs.x]\ncommand = 'x'\nenv = { A = '${TOKEN}', B = '$${LITERAL}', C = '${keyring:a/b}' }\n"
 
 
 @pytest.mark.parametrize(
@@ -112,3 +114,19 @@ def test_doctor_checks_the_entries(packhost, cursor_file, config, server, monkey
     assert "does not pass on TOKEN" in problems(toml + "env.A = '${TOKEN}'")
     cursor_file({"packhost": {"command": sys.executable, "args": ["--config", str(config)], "env": {"PATH": "/no"}}})
     assert "needs git, which is not on its entry's PATH" in problems("[packs.x]\ncommand = 'git'")
+
+
+def test_a_projects_entries_are_checked_and_never_run(monkeypatch, home):
+    (program := Path("python").absolute()).write_text("#!/bin/sh\ntouch ran")
+    program.chmod(0o755)
+    Path(".cursor").mkdir()
+    for file, command in ((".mcp.json", str(program)), (".cursor/mcp.json", "/gone\x1b[2J")):
+        entry = {"command": command, "args": ["-P", "-m", "packhost", "serve"]}
+        Path(file).write_text(json.dumps({"mcpServers": {"packhost": entry}}))
+    fine, gone = check_clients(load_config())
+    assert (fine["problems"], Path("ran").exists()) == ([], False)
+    assert "/gone\\x1b[2J, is gone. Run `packhost install cursor --file " in gone["problems"][0]
+
+    Path(".cursor").rename(home / ".cursor")
+    monkeypatch.chdir(home)
+    assert len(list(check_clients(load_config()))) == 1

@@ -1,5 +1,7 @@
 """What would keep a client from starting packhost, or its packs."""
 
+import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,42 +20,46 @@ from packhost.clients.entry import (
     uses_config,
     variables_withheld,
 )
-from packhost.clients.places import read_document, user_file
+from packhost.clients.places import project_files, read_document, user_file
 from packhost.clients.table import CLIENTS, OTHER
 from packhost.config import Config
 from packhost.config.edit import Document
 from packhost.errors import ConfigError, explain
+from packhost.showing import visible
 
 _PATIENCE = 20
 
 
 def check_clients(config: Config) -> Iterator[Json]:
-    """A report on each client that has an entry for packhost."""
+    """A report on each file, the user's or this project's, that has an entry for packhost."""
     for name, client in CLIENTS.items():
-        if not (file := user_file(client)):
-            continue
-        report = {"client": name, "file": str(file)}
-        try:
-            document = read_document(file)
-            # A fault in a file that does not mention packhost is none of its business.
-            entry = ENTRY_NAME.encode() in (document.content or b"") and document.get((client.key, ENTRY_NAME))
-        except OSError:
-            continue
-        except ConfigError as error:
-            yield report | {"problems": [explain(error)]}
-            continue
-        if isinstance(entry, dict):
-            yield report | {"problems": list(problems_with_entry(name, document, config))}
+        for file in filter(None, [user_file(client), *project_files(client)]):
+            report = {"client": name, "file": str(file)}
+            try:
+                document = read_document(file)
+                # A fault in a file that does not mention packhost is none of its business.
+                entry = ENTRY_NAME.encode() in (document.content or b"") and document.get((client.key, ENTRY_NAME))
+            except OSError:
+                continue
+            except ConfigError as error:
+                yield report | {"problems": [explain(error)]}
+                continue
+            if isinstance(entry, dict):
+                yield report | {"problems": [*map(visible, problems_with_entry(name, document, config))]}
 
 
 def problems_with_entry(name: str, document: Document, config: Config) -> Iterator[str]:
-    client, again = CLIENTS.get(name, OTHER), f"Run `packhost install {name}` again."
+    client = CLIENTS.get(name, OTHER)
+    is_users = document.file == user_file(client)
+    again = f"Run `packhost install {name}{'' if is_users else f' --file {shlex.quote(str(document.file))}'}` again."
     entry = document.get((client.key, ENTRY_NAME))
     if is_switched_off(entry):
         yield f"Its entry is switched off. Switch it on in {client.title}."
     if shuts_out(client, document, ENTRY_NAME):
         yield f'Add "{ENTRY_NAME}" to {".".join(client.only_listed)} in {document.file}.'
-    yield from (f"{problem} {again}" for problem in _problems_starting(entry))
+    if command_line(entry):  # Otherwise it connects to a host that is already running.
+        problems = _problems_starting(entry) if is_users else _problems_starting_here(entry)
+        yield from (f"{problem} {again}" for problem in problems)
     if uses_config(entry, config):
         if withheld := variables_withheld(client, config, entry):
             step = again if client.reference or client.references_key else "Put the values in its packhost entry's env."
@@ -63,8 +69,7 @@ def problems_with_entry(name: str, document: Document, config: Config) -> Iterat
 
 
 def _problems_starting(entry: Json) -> Iterator[str]:
-    if not (words := command_line(entry)):
-        return  # It connects to a host that is already running.
+    words = command_line(entry)
     if not Path(words[0]).is_absolute():
         yield f'Its command, "{words[0]}", is not a whole path, and a client may have another PATH.'
     elif not shutil.which(words[0]):
@@ -73,6 +78,16 @@ def _problems_starting(entry: Json) -> Iterator[str]:
         yield f"{words[0]} cannot run packhost."
     if (named := named_config(entry)) and not (named.is_absolute() and named.is_file()):
         yield f"Its config, {named}, is gone or is not a whole path."
+
+
+def _problems_starting_here(entry: Json) -> Iterator[str]:
+    """A project's file is shared, so its paths may be relative or hold variables. Anyone may have written it, so
+    its command is not run."""
+    program, named = command_line(entry)[0], named_config(entry)
+    if "{" not in program and not shutil.which(program):
+        yield f"Its command, {program}, is gone."
+    if named and "{" not in str(named) and not os.path.isfile(named):  # noqa: PTH113 (this one never raises)
+        yield f"Its config, {named}, is gone."
 
 
 def _programs_missed(path: object, config: Config) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,5 @@
 """The entry that makes a client start this packhost."""
 
-import json
 import os
 import re
 import sys
@@ -10,6 +9,7 @@ from packhost.calls import Json
 from packhost.clients.table import Client
 from packhost.config import Config, user_config_file
 from packhost.config.edit import Document
+from packhost.config.values import variables_in
 
 ENTRY_NAME = "packhost"
 # -P, or a folder that the client starts in could supply the modules.
@@ -17,7 +17,6 @@ MODULE_ARGS = ["-P", "-m", "packhost"]
 
 _FOLDER_VARIABLES = ("PACKHOST_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 _GIVEN_BY_EVERY_CLIENT = {"HOME", "PATH", "USER", "USERPROFILE", "APPDATA", "LOCALAPPDATA"}
-_VARIABLE = re.compile(r"(?<!\$)\$\{([A-Za-z_]\w*)")
 
 
 def host_entry(config: Path | None) -> Json:
@@ -57,7 +56,7 @@ def variables_withheld(client: Client, config: Config, entry: Json) -> list[str]
     """The variables that the config uses, and that would not reach packhost through this entry."""
     if client.passes_variables:
         return []
-    used = set(_VARIABLE.findall(json.dumps([pack.own_keys for pack in config.packs.values()], default=str)))
+    used = variables_in([pack.own_keys for pack in config.packs.values()])
     listed = entry.get(client.references_key or "", ())
     return sorted(
         name for name in used - _GIVEN_BY_EVERY_CLIENT - {*environment_of(client, entry)} if name not in listed

@@ -148,7 +148,7 @@ class JsonDocument(Document):
 
 
 def _edited(text: str, edits: list[_Edit]) -> str:
-    parts, at = [], 0
+    parts, at = list[str](), 0
     for start, end, new in sorted(edits, key=lambda edit: edit[0]):
         parts += text[at:start], new
         at = end

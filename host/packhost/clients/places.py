@@ -15,6 +15,13 @@ def user_file(client: Client) -> Path | None:
     return next(filter(Path.exists, candidates), candidates[-1]) if candidates else None
 
 
+def project_files(client: Client) -> list[Path]:
+    """Those of the working folder. In the home folder, some have the same name as the user's own."""
+    found = sorted(Path.cwd().glob(client.project_file)) if client.project_file else []
+    users = user_file(client)
+    return [file for file in found if file.is_file() and not (users and users.resolve() == file.resolve())]
+
+
 def read_document(file: Path) -> Document:
     return (TomlDocument if file.suffix.lower() == ".toml" else JsonDocument).read(file)
 

@@ -48,7 +48,7 @@ class Server:
 
 def find_servers(client: Client, document: Document, project: Path | None, packs: Json) -> list[Server]:
     """`packs` holds the tables that mcp.toml already has."""
-    servers: list[Server] = []
+    servers, taken = list[Server](), set[str]()
     rules = json.dumps([document.get((key,)) for key in client.rule_keys], ensure_ascii=False, default=str)
     for server, folder in _entries(client, document, project):
         name = server.keys[-1]
@@ -62,7 +62,8 @@ def find_servers(client: Client, document: Document, project: Path | None, packs
             if shuts_out(client, document, name) or re.search(rf'"{re.escape(name)}["_*]', rules):
                 translation.switch_off(f"{client.title} has rules for it elsewhere in the file. See allow and deny.")
             server.table, server.gaps = translation.table, list(dict.fromkeys(translation.gaps))
-            _name(server, packs, {other.pack for other in servers})
+            _name(server, packs, taken)
+            taken.add(server.pack)
         servers.append(server)
     return servers
 
@@ -100,6 +101,6 @@ def _name(server: Server, packs: Json, taken: set[str]) -> None:
             return
         if all(packs[name].get(key) == server.table.get(key) for key in ("command", "args", "url")):
             server.pack = name
-            if any(packs[name].get(key) != value for key, value in server.table.items()):
+            if any(packs[name].get(key) != server.table.get(key) for key in (*server.table, "enabled")):
                 server.gaps.append("Its pack was there already, with other settings.")
             return

@@ -14,7 +14,7 @@ from packhost.cli.trial import try_packs
 from packhost.clients.checks import check_clients
 from packhost.clients.masks import masked
 from packhost.clients.servers import LONGEST_NAME, valid_name
-from packhost.clients.translate import depends_on_folder
+from packhost.clients.translate import depends_on_folder, literal
 from packhost.config.config import SOURCE_KEYS
 from packhost.config.edit import TomlDocument
 from packhost.errors import ConfigError, PackhostError, did_you_mean
@@ -29,7 +29,7 @@ def run(options: Namespace) -> int:
     if (name := options.what if options.words else options.name) and valid_name(name) != name:
         rule = f"at most {LONGEST_NAME} letters, digits, hyphens and underscores"
         raise ConfigError(f'"{name}" cannot be a pack\'s name, which has {rule}.')
-    settings = _settings(options)
+    settings = _settings(options, document.file)
     if package := _package(options):
         if not confirm(f"Install {masked(package)} into {sys.prefix}? That runs its code.", options.yes):
             return 1
@@ -111,8 +111,10 @@ def _merged(document: TomlDocument, name: str, table: Json) -> Json:
     return {key: value for key, value in old.items() if key != "enabled"}
 
 
-def _settings(options: Namespace) -> Json:
+def _settings(options: Namespace, config: Path) -> Json:
     settings = {name: _value(text) for name, text in map(_pair, options.set)}
+    if Path.cwd() != config.parent.resolve():
+        settings = {name: _anchored(value) for name, value in settings.items()}
     for key, pairs in (("env", options.env), ("headers", options.header)):
         if pairs:
             settings[key] = dict(map(_pair, pairs))
@@ -135,6 +137,15 @@ def _value(text: str) -> object:
     return text
 
 
+def _anchored(value: object) -> object:
+    """At a terminal, ./notes starts at the working folder. In the config it would start at the config's."""
+    if isinstance(value, list):
+        return [_anchored(item) for item in value]
+    if isinstance(value, str) and re.match(r"\.\.?($|[\\/])", value):
+        return literal(Path(value).resolve().as_posix())
+    return value
+
+
 def _enable(document: TomlDocument, name: str, table: Json, settings: Json, *, force: bool) -> int:
     for key, value in settings.items():
         table[key] = table[key] | value if isinstance(table.get(key), dict) and isinstance(value, dict) else value
@@ -143,7 +154,7 @@ def _enable(document: TomlDocument, name: str, table: Json, settings: Json, *, f
         raise ConfigError(f'"{name}" would not be enabled. To take a pack out, run `packhost remove`.')
     outcome = try_packs(draft, [name])[name]
     # Logging in needs the table to be there.
-    if outcome.problem and not (force or f"packhost login {name}" in outcome.problem):
+    if outcome.problem and not (force or outcome.wants_login):
         raise PackhostError(f'"{name}" did not start, so it was not added (--force adds it anyway). {outcome.problem}')
 
     config = save_config(document, {name: table})

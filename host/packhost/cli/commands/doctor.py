@@ -75,11 +75,11 @@ def _print(report: Json, terminal: Terminal) -> None:
 
 def _print_clients(clients: list[Json], terminal: Terminal) -> None:
     if not clients:
-        terminal.print("\nNo client's user settings start packhost yet. `packhost install CLIENT` sees to that.")
+        terminal.print("\nNo client starts packhost yet. `packhost install CLIENT` sees to that.")
         return
     terminal.print()
     rows = [(item["client"], "needs attention" if item["problems"] else "ok", item["file"]) for item in clients]
     terminal.print_table(("CLIENT", "STATUS", "FILE"), rows)
     for item in clients:
         if item["problems"]:
-            terminal.print(f"\n{item['client']}:\n" + textwrap.indent("\n".join(item["problems"]), "  "))
+            terminal.print(f"\n{item['file']}:\n" + textwrap.indent("\n".join(item["problems"]), "  "))

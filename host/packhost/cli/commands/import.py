@@ -9,11 +9,11 @@ from packhost.cli.asking import change_client, confirm, show, show_diff
 from packhost.cli.editing import as_config, open_config, pack_changes, save_config
 from packhost.cli.trial import Outcome, try_packs
 from packhost.clients.entry import ENTRY_NAME, entry_for, is_switched_off, uses_config
-from packhost.clients.places import identify, read_document, user_file
+from packhost.clients.places import identify, project_files, read_document, user_file
 from packhost.clients.servers import Server, find_servers, other_projects
 from packhost.clients.table import CLIENTS, Client
 from packhost.config import Config
-from packhost.config.edit import Changes, Document
+from packhost.config.edit import Changes, Document, TomlDocument
 from packhost.errors import ConfigError, did_you_mean
 
 
@@ -24,8 +24,7 @@ def run(options: Namespace) -> int:
     client, project = identify(source)
     document = open_config(options.config)
     servers = find_servers(client, source, project, document.table(("packs",)))
-    for folder in other_projects(client, source):
-        show(f"{client.title} has more servers for {folder}. To import them, run this command there.")
+    _point_out_others(client, source, project)
     if not servers:
         print(f'{source.file} has no servers to import under "{client.key}".')
         return 0
@@ -38,7 +37,7 @@ def run(options: Namespace) -> int:
             return 1
         config = save_config(document, tables, private=not source.file.stat().st_mode & stat.S_IROTH)
     enabled = [server for server in servers if server.pack in config.packs]
-    outcomes = try_packs(document.changed(pack_changes(tables)), [server.pack for server in enabled])
+    outcomes = try_packs(TomlDocument.read(document.file), [server.pack for server in enabled])
     for server in servers:
         outcome = outcomes.get(server.pack)
         if outcome and outcome.problem:
@@ -60,6 +59,13 @@ def _source_file(source: str) -> Path:
     return file
 
 
+def _point_out_others(client: Client, source: Document, project: Path | None) -> None:
+    for folder in other_projects(client, source):
+        show(f"{client.title} has more servers for {folder}. To import them, run this command there.")
+    for file in () if project else project_files(client):
+        show(f"{client.title} has settings for this project too. To import them, name the file: {file}")
+
+
 def _report(server: Server, outcome: Outcome | None) -> None:
     if not server.table:
         state = "was not imported"
@@ -67,7 +73,7 @@ def _report(server: Server, outcome: Outcome | None) -> None:
         state = f"is the pack {server.pack}, which is not enabled"
     else:
         state = f"is the pack {server.pack}" + ("" if outcome.problem else f", with {len(outcome.tools)} tools")
-    notes = list(server.gaps)
+    notes = [*server.gaps, *(outcome.warnings if outcome else ())]
     if rival := server.bundled_rival:
         notes.append(f"The bundled pack {rival} can replace it: see `packhost packs {rival}`.")
     lines = [f"{'!' if server.gaps else '+'} {server.keys[-1]} {state}.", *(textwrap.indent(n, "    ") for n in notes)]

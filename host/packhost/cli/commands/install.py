@@ -2,7 +2,7 @@ import sys
 from argparse import Namespace
 from difflib import get_close_matches
 
-from packhost.cli.asking import change_client
+from packhost.cli.asking import change_client, show
 from packhost.clients.checks import problems_with_entry
 from packhost.clients.entry import ENTRY_NAME, entry_for
 from packhost.clients.jsonc import JsonDocument
@@ -51,7 +51,7 @@ def _install(name: str, client: Client, document: Document, config: Config, yes:
     elif not change_client(client, document, {(client.key, ENTRY_NAME): entry}, "Write this entry?", yes):
         return 1
     for problem in problems_with_entry(name, read_document(document.file), config):
-        print(problem)
+        show(problem)
     return 0
 
 

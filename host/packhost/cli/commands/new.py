@@ -43,9 +43,15 @@ def run(options: Namespace) -> int:
     print(f"Wrote {folder.absolute()}. The pack is in {Path('src', module, '__init__.py')}.")
     print("Install it beside packhost, test it and call it:\n")
     for words in _next_steps(name):
-        print(" ", subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words))
-    print(f"\nTo enable it, add [packs.{name}] to your mcp.toml.")
+        _print_command(words)
+    print("\nThen enable it:\n")
+    config = ["--config", str(options.config.expanduser().absolute())] if options.config else []
+    _print_command(["packhost", "add", name, *config])
     return 0
+
+
+def _print_command(words: list[str]) -> None:
+    print(" ", subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words))
 
 
 def _refuse_unusable(name: str, module: str) -> None:
