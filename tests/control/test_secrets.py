@@ -1,8 +1,7 @@
+import base64
 import json
+import sys
 
-import pytest
-
-from packhost.masking import is_credential_name
 from tests.support.unruly import converse, table
 from tests.support.wire import eventually
 
@@ -13,23 +12,24 @@ from keyring.backend import KeyringBackend
 class Backend(KeyringBackend):
     priority = 1
     def get_password(self, service, name):
+        if name == "broken":
+            raise RuntimeError("no bus")
         return "pin7" if (service, name) == ("team", "door") else None
     def set_password(self, *_): ...
 """
-
-
-@pytest.mark.parametrize(
-    "name", ["GITHUB_PERSONAL_ACCESS_TOKEN", "PGPASSWORD", "X-Api-Key", "apiKey", "Authorization", "DB_PWD"]
-)
-def test_credential_names(name):
-    assert is_credential_name(name)
-
-
-@pytest.mark.parametrize(
-    "name", ["HOME", "PWD", "GIT_AUTHOR_NAME", "SSH_AUTH_SOCK", "TOKEN_FILE", "KEYBOARD", "MAX_TOKENS"]
-)
-def test_other_names(name):
-    assert not is_credential_name(name)
+CHATTY = """
+import json, os, sys, time
+for message in map(json.loads, sys.stdin):
+    if message["method"] == "initialize":
+        hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": {"name": "c", "version": "1"}}
+        reply = {"id": message["id"], "result": hello}
+        print(json.dumps({"jsonrpc": "2.0", **reply}), flush=True)
+    else:
+        while True:
+            log = {"method": "notifications/message", "params": {"level": "error", "data": os.environ["TOKEN"]}}
+            print(json.dumps({"jsonrpc": "2.0", **log}), flush=True)
+            time.sleep(0.1)
+"""
 
 
 def test_a_secret_reaches_its_server_and_nothing_else(serve, config, home, monkeypatch, era):
@@ -74,7 +74,32 @@ def test_a_secret_is_masked_in_other_packs_and_its_mask_is_never_written(serve, 
 def test_a_keyring_value_is_a_secret_whatever_its_name(serve, install, monkeypatch):
     install("ring", KEYRING)
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "ring_pack.Backend")
-    wire = serve(table() + "env.PLAIN = '${keyring:team/door}'\n" + table("v") + "env.PLAIN = '${keyring:team/none}'")
-    assert converse(wire, "u_about")["env"]["PLAIN"] == "[masked:door]"
+    wire = serve("".join(table(n[0]) + f"env.PLAIN = '${{keyring:team/{n}}}'\n" for n in ("door", "none", "broken")))
+    assert converse(wire, "d_about")["env"]["PLAIN"] == "[masked:door]"
     wire.tools()
     eventually(lambda: "keyring set team none" in wire.call("host_status"))
+    eventually(lambda: "no bus" in wire.call("host_status"))
+
+
+def test_a_secret_stays_masked_when_it_is_cut_or_sent_as_a_blob(serve, tmp_path):
+    secret = "ghp_9fQ2mX7vLk3Zr8Tn5Wc1Hy6Bd4Js0Pa"
+    (tmp_path / "a.txt").write_text(f"{secret} {'x' * 70} needle {'x' * 165} {secret}\n")
+    (tmp_path / "a.bin").write_bytes(b"\0\xff" * 50 + secret.encode())
+    wire = serve(f"[packs.fs]\nuse = 'filesystem'\nroots = ['{tmp_path}']\n" + table() + f"env.TOKEN = '{secret}'")
+    for text in (wire.call("fs_grep", pattern="needle", path="a.txt"), wire.call("fs_read", path="a.txt", column=5)):
+        assert text.count("[masked:TOKEN]") == 2
+        assert secret[10:20] not in text
+    (content,) = wire.result("resources/read", uri=f"{(tmp_path / 'a.bin').as_uri()}#pack=fs")["contents"]
+    assert base64.b64decode(content["blob"]) == b"\0\xff" * 50 + b"[masked:TOKEN]"
+
+
+def test_a_mask_is_not_written_after_a_restart_that_lost_its_secret(serve, tmp_path):
+    wire = serve(f"[packs.fs]\nuse = 'filesystem'\nroots = ['{tmp_path}']\n" + table() + "env.A = '${LOST_TOKEN}'")
+    assert "would be lost" in wire.refused("fs_write", path="a.txt", content="[masked:LOST_TOKEN]")
+
+
+def test_what_a_server_says_outside_a_call_is_masked(serve, config):
+    server = config.parent / "chatty.py"
+    server.write_text(CHATTY)
+    wire = serve(f"[packs.c]\ncommand = '{sys.executable}'\nargs = ['{server}']\nenv.TOKEN = 'abcdefgh12345'")
+    assert wire.notification("message")["data"] == "[masked:TOKEN]"

@@ -26,5 +26,9 @@ async def mask_secrets(call: Call, proceed: Proceed) -> Json:
     try:
         result = await proceed(replace(call, caller=masked))
     except MCPError as error:
-        raise MCPError(error.code, mask(error.message), mask_json(error.data)) from None
+        raise masked_error(error) from None
     return mask_json(result)
+
+
+def masked_error(error: MCPError) -> MCPError:
+    return MCPError(error.code, mask(error.message), mask_json(error.data))

@@ -11,7 +11,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import RootModel
 
 from packhost.calls import LOCAL, Caller, Grant, Json
-from packhost.masking import map_strings
+from packhost.masking import map_strings, mask_json
 from packhost.wire import mend_unicode
 
 GRANT_KEY = "packhost.grant"
@@ -60,16 +60,20 @@ def caller_of(context: Context, *, in_call: bool) -> Caller:
     request_id = context.request_id if in_call else None
     asked_level = (context.params or {})["_meta"].get(LOG_LEVEL_META_KEY) if modern and in_call else None
 
+    # What a pack sends outside a call has not been through the pipeline.
+    def cleaned(params: Json | None) -> Any:
+        return mended(params if in_call else mask_json(params))
+
     async def notify(method: str, params: Json | None) -> None:
         least = asked_level if modern else client.log_level or _LOG_LEVELS[0]
         wanted = _LOG_LEVELS[_LOG_LEVELS.index(least) :] if least else ()
         unwanted = method == "notifications/message" and (params or {}).get("level") not in wanted
         if not unwanted and (in_call or not modern):
-            await session.send_notification(_AnyNotification(method=method, params=mended(params)), request_id)
+            await session.send_notification(_AnyNotification(method=method, params=cleaned(params)), request_id)
 
     async def ask(method: str, params: Json | None) -> Json:
         caller.require(method)
-        request, related = _AnyRequest(method=method, params=mended(params)), ServerMessageMetadata(request_id)
+        request, related = _AnyRequest(method=method, params=cleaned(params)), ServerMessageMetadata(request_id)
         return (await session.send_request(request, _AnyResult, metadata=related)).root
 
     caller = Caller(

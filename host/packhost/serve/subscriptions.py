@@ -12,6 +12,7 @@ from mcp.types import RequestParams, SubscriptionsListenRequestParams, Subscript
 
 from packhost.errors import NotFound, PackhostError
 from packhost.host import Host
+from packhost.pipeline.secrets import masked_error
 from packhost.serve.client import Client, Context
 
 logger = logging.getLogger(__name__)
@@ -71,7 +72,10 @@ class Subscriptions:
 
     async def _watch(self, uri: str, context: Context) -> tuple[str, str]:
         pack, own = await self._host.find_resource(uri, context.lifespan_context.grant)
-        await pack.watch(own)
+        try:
+            await pack.watch(own)
+        except MCPError as error:
+            raise masked_error(error) from None
         return pack.namespace, own
 
     async def _unwatch(self, namespace: str, uri: str) -> None:
