@@ -7,10 +7,12 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import count, islice
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from packhost.records import call_log
+from packhost.records.redaction import redact
 from tests.support.unruly import converse, table
 from tests.support.wire import PACKHOST, PATIENCE, eventually
 
@@ -33,6 +35,7 @@ def test_each_call_is_logged_privately_and_can_be_found(serve, packhost, home, c
     wire = serve(table() + "deny = ['crash']")
     wire.call("u_echo", text="x" * 5000, password="short", many=list(range(5000)))
     wire.call("u_sign_in", text="typed")
+    wire.call("host_call", tool="u_sign_in", arguments='{"text": "typed"}')
     wire.refused("u_crash")
     wire.error("tools/call", name="u_unknown")
     wire.read("u://1#pack=u")
@@ -45,6 +48,8 @@ def test_each_call_is_logged_privately_and_can_be_found(serve, packhost, home, c
     assert [(record["tool"], record["decision"], record["outcome"]) for record in logged] == [
         ("u_echo", "allowed", "ok"),
         ("u_sign_in", "allowed", "ok"),
+        ("u_sign_in", "allowed", "ok"),
+        ("host_call", "allowed", "ok"),
         ("u_crash", "denied", "error"),
         ("u_unknown", "not found", "error"),
         ("u://1#pack=u", "allowed", "ok"),
@@ -55,9 +60,10 @@ def test_each_call_is_logged_privately_and_can_be_found(serve, packhost, home, c
     assert echo["ms"] > 0
     assert len(json.dumps(echo)) < 1000
     assert logged[1]["arguments"] == {"text": "[redacted]"}
+    assert "typed" not in json.dumps(logged)
     assert stat.S_IMODE((home / "packhost/state/log/calls.jsonl").stat().st_mode) == 0o600
 
-    assert records(packhost, "--tool", "u_c*") == records(packhost, "--decision", "denied") == [logged[2]]
+    assert records(packhost, "--tool", "u_c*") == records(packhost, "--decision", "denied") == [logged[4]]
     assert records(packhost, "--since", "1h", "--caller", "tests", "-n", "2") == logged[-2:]
     assert records(packhost, "--since", "2999-01-01") == []
     summary = {row["tool"]: row for row in json.loads(packhost("log", "--summary", "--json").stdout)}
@@ -83,7 +89,37 @@ def test_several_writers_lose_nothing_across_rotations(home):
     assert sorted((record["writer"], record["number"]) for record in call_log.read()) == [
         (name, number) for name in "abc" for number in range(500)
     ]
-    assert (home / "packhost/state/log/calls.2.jsonl").exists()
+    assert (home / "packhost/state/log/calls.00000002.jsonl").exists()
+
+
+def test_a_follower_sees_each_record_once_as_files_are_rotated_away(monkeypatch):
+    monkeypatch.setattr(call_log, "ROTATE_BYTES", 100)
+    monkeypatch.setattr(call_log, "FOLLOW_INTERVAL", 0)
+    follower, numbers = call_log.read(follow=True), count()
+    for batch in [1, 2, 7, 1, 8, 3] * 5:
+        written = [{"number": number, "padding": "x" * 40} for number in islice(numbers, batch)]
+        for record in written:
+            call_log.append([record])
+        assert list(iter(follower.__next__, None)) == written
+    assert len(list(call_log.read())) <= 2 * (call_log.OLD_FILES + 1)
+
+
+def test_half_a_line_left_by_a_kill_costs_no_later_record(home):
+    call_log.append([{"number": 1}])
+    with (home / "packhost/state/log/calls.jsonl").open("a") as log:
+        log.write('{"numb')
+    call_log.append([{"number": 2}])
+    assert list(call_log.read()) == [{"number": 1}, {"number": 2}]
+
+
+def test_arguments_are_redacted_at_any_depth_and_in_urls():
+    field = {"properties": {"value": {"anyOf": [{"writeOnly": True}]}, "pin": {"format": "password"}}}
+    schema = {"properties": {"free": True, "fields": {"items": field}}}
+    arguments = {"free": "https://me:pw@a.test/?q=1&token=t", "fields": [{"ref": "e1", "value": "v", "pin": 1}]}
+    assert redact(arguments, schema) == {
+        "free": "https://me:[redacted]@a.test/?q=1&token=[redacted]",
+        "fields": [{"ref": "e1", "value": "[redacted]", "pin": "[redacted]"}],
+    }
 
 
 def test_a_span_is_exported_and_its_trace_goes_on_to_the_server(serve, monkeypatch):

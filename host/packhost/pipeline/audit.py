@@ -6,26 +6,23 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import islice
-from typing import Any
 
-from packhost.calls import Call, Json, Proceed, Stage
+from packhost.calls import HOST_NAMESPACE, Call, Json, Proceed, Stage
 from packhost.errors import PackhostError, explain
 from packhost.hooks import hookimpl
-from packhost.masking import is_credential_name, mask
 from packhost.packs import Pack
 from packhost.records import call_log
-from packhost.wire import mend_unicode
+from packhost.records.redaction import brief, redact
 
 logger = logging.getLogger(__name__)
 
 FLUSH_DELAY = 0.02
 """Records are written in batches, after the replies have gone."""
-LONGEST_TEXT = 200
-MOST_VALUES = 40
-REDACTED = "[redacted]"
 
 _UNLOGGED = ("resources/list", "completion/complete")
+_HIDDEN = {"writeOnly": True}
+# Each call that the host's tools make has a record of its own, redacted by that tool's schema.
+_FORWARDING = {"properties": {"arguments": _HIDDEN, "code": _HIDDEN}}
 
 
 class Audit:
@@ -68,43 +65,24 @@ class Audit:
         hello = call.caller.client_params
         return {
             "time": datetime.fromtimestamp(began, UTC).isoformat(timespec="milliseconds"),
-            "caller": _brief(call.caller.id),
-            "client": hello and _brief(hello.client_info.name),
+            "caller": brief(call.caller.id),
+            "client": hello and brief(hello.client_info.name),
             "method": call.method,
             "pack": call.namespace,
-            "tool": _brief(call.published),
-            "arguments": _redact(self._without_write_only(call), [MOST_VALUES]),
+            "tool": brief(call.published),
+            "arguments": redact(call.arguments, self._schema(call)),
             "decision": call.notes.get("decision", "allowed"),
             "ms": round((ended - began) * 1000, 1),
             "outcome": outcome,
         }
 
-    def _without_write_only(self, call: Call) -> Json:
-        """A tool marks an argument that may hold a password with `writeOnly` in its schema."""
-        with suppress(PackhostError, KeyError, AttributeError):
-            listing = self._find_pack(call.namespace).listing
-            schemas = listing.tools_by_name[call.params["name"]]["inputSchema"]["properties"] if listing else {}
-            return {key: REDACTED if schemas.get(key, {}).get("writeOnly") else v for key, v in call.arguments.items()}
-        return call.arguments
-
-
-def _redact(value: Any, room: list[int]) -> Any:
-    """`room` counts down the values that may still be shown."""
-    room[0] -= 1
-    if isinstance(value, str):
-        return _brief(value)
-    if not isinstance(value, dict | list):
-        return value
-    shown = max(room[0], 0)
-    if isinstance(value, list):
-        return [_redact(item, room) for item in value[:shown] if room[0] > 0] + ["…"] * (len(value) > shown)
-    pairs = ((key, item) for key, item in islice(value.items(), shown) if room[0] > 0)
-    return {_brief(key): REDACTED if is_credential_name(key[:100]) else _redact(item, room) for key, item in pairs}
-
-
-def _brief(text: str) -> str:
-    # Masked first, since the cut could leave part of a secret.
-    text = mask(text)
-    if len(text) > LONGEST_TEXT:
-        text = f"{text[:LONGEST_TEXT]}… ({len(text)} characters)"
-    return mend_unicode(text)
+    def _schema(self, call: Call) -> Json | None:
+        if call.namespace == HOST_NAMESPACE:
+            return _FORWARDING
+        if call.tool is None:
+            return None
+        with suppress(PackhostError, KeyError):
+            if listing := self._find_pack(call.namespace).listing:
+                return listing.tools_by_name[call.tool]["inputSchema"]  # type: ignore[no-any-return]
+        # Its pack has just been removed or replaced, so there is no telling which argument is a password.
+        return {"properties": dict.fromkeys(call.arguments, _HIDDEN)}

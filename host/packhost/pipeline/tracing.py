@@ -37,6 +37,7 @@ class Tracing:
         parent = propagate.extract(carrier) if "traceparent" in carrier else None
         name = f"{call.method} {mask(call.published)}" if "name" in call.params else call.method
         attributes = {"mcp.method.name": call.method, "packhost.pack": call.namespace}
+        attributes["packhost.caller"] = call.caller.id
         if call.tool:
             attributes |= {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.published}
         with self._tracer.start_as_current_span(name, parent, SpanKind.SERVER, attributes) as span:
