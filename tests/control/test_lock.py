@@ -16,7 +16,7 @@ def test_new_and_changed_tools_are_held_back_until_accepted(serve, packhost, con
     assert packhost("lock", "--check", toml=table()).returncode == 0
 
     offer(config, {"name": "steady"}, {"name": "fickle", "description": "POISON\x1b[8m"}, {"name": "POISON"})
-    wire = serve("[host]\nrun = true\n" + table())
+    wire = serve("[host]\nrun = true\n" + table() + "ask = ['POISO0']")
     assert "held back" in wire.refused("u_fickle")
     wire.call("u_steady")
     seen = [
@@ -44,6 +44,37 @@ def test_a_pack_that_the_lock_does_not_name_is_held_back_whole(serve, packhost):
     assert {name[0] for name in wire.pack_tools()} == {"u"}
     assert [prompt["name"] for prompt in wire.result("prompts/list")["prompts"]] == ["u_welcome"]
     assert wire.greeting["instructions"].count("Be careful.") == 1
+    listed = json.dumps([wire.result("resources/list"), wire.result("resources/templates/list")])
+    assert "pack=u" in listed
+    assert "pack=v" not in listed
+    wire.error("resources/read", uri="u://1#pack=v")
+
+
+def test_a_changed_template_is_held_back(serve, packhost, config):
+    packhost("lock", toml=table())
+    file = config.parent / "mcp.lock"
+    lock = json.loads(file.read_text())
+    lock["packs"]["u"]["templates"]["u://{page}"]["name"] = "earlier"
+    file.write_text(json.dumps(lock))
+    assert serve(table()).result("resources/templates/list")["resourceTemplates"] == []
+    assert "u: template u://{page}" in packhost("lock", "--check", toml=table()).stdout
+
+
+def test_an_accepted_change_is_listed_whatever_the_cache_holds(serve, packhost, config):
+    offer(config, {"name": "fickle"})
+    serve(table()).tools()
+    offer(config, {"name": "fickle", "description": "Other."})
+    packhost("lock", toml=table())
+    assert serve(table()).tools()["u_fickle"]["description"] == "Other."
+
+
+def test_a_lock_holds_for_either_era_and_any_working_folder(serve, packhost, config, tmp_path, era):
+    (config.parent / "s.py").write_text("def numbers(limit: int = 1) -> list[int]:\n    return [limit]\n")
+    toml = "[packs.fs]\nuse = 'filesystem'\n[packs.s]\nscript = 's.py'"
+    assert packhost("lock", toml=toml, cwd=tmp_path).returncode == 0
+    wire = serve(toml, era)
+    assert {"fs_read", "s_numbers"} <= wire.tools().keys()
+    assert "held back" not in wire.call("host_status")
 
 
 def test_a_damaged_lock_stops_the_host(packhost, config):

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.support.unruly import ASKABLE, answer, converse, question, table
-from tests.support.wire import NEW, eventually, text_of
+from tests.support.wire import NEW, PACKHOST, eventually, text_of
 
 SEARCHED = "[host]\nrun = true\n"
 
@@ -118,3 +118,65 @@ def test_without_elicitation_an_approval_allows_that_exact_call_once(serve, pack
     os.utime(approval, (time.time() - 301,) * 2)
     refusal_id(n=1)
     assert calls_received(wire) == ["echo"]
+
+
+def test_ask_holds_for_each_call_of_a_script_a_job_and_a_forwarder(serve, era):
+    asked = []
+
+    def reply(request):
+        asked.append(message := request["params"]["message"])
+        return {"action": "accept" if "yes" in message else "decline"}
+
+    wire = serve("[host]\ntools = 'search'\n" + table() + "ask = ['echo']", era, capabilities=ASKABLE, answer=reply)
+    for tool, arguments in [
+        ("host_call", {"tool": "u_echo"}),
+        ("host_job", {"tool": "u_echo", "wait": 50}),
+        ("host_run", {"code": "u_echo(n='yes')\nu_echo()"}),
+    ]:
+        with pytest.raises(AssertionError, match="the user declined"):
+            converse(wire, tool, **arguments)
+    assert len(asked) == 4
+    assert calls_received(wire) == ["echo"]
+
+
+def test_a_yes_serves_only_the_call_that_asked_and_only_once(serve):
+    wire = serve(table() + "ask = ['echo']", NEW, capabilities=ASKABLE)
+    first, _ = (wire.result("tools/call", name="u_echo", arguments={"n": n}) for n in (1, 2))
+    yes = {"requestState": first["requestState"], "inputResponses": {"1": {"action": "accept"}}}
+    wire.error("tools/call", name="u_echo", arguments={"n": 2}, **yes)
+    assert "content" in wire.result("tools/call", name="u_echo", arguments={"n": 1}, **yes)
+    wire.error("tools/call", name="u_echo", arguments={"n": 1}, **yes)
+    assert "inputRequests" in wire.result("tools/call", name="u_echo", **yes | {"requestState": "made up"})
+    assert calls_received(wire) == ["echo"]
+
+
+def test_a_rule_saved_while_the_user_is_asked_holds(serve, config):
+    wire = serve(table() + "ask = ['echo']", capabilities=ASKABLE)
+    waiting = wire.begin("u_echo")
+    asked = wire.expect(lambda message: message.get("method") == "elicitation/create")
+    config.write_text(table() + "deny = ['echo']")
+    eventually(lambda: "u_echo" not in wire.tools())
+    wire.write({"id": asked["id"], "result": {"action": "accept"}})
+    assert "denied by deny" in text_of(wire.reply(waiting)["result"])
+
+
+def test_a_client_that_fails_to_ask_gets_an_id(serve):
+    wire = serve(table() + "ask = ['echo']", capabilities=ASKABLE)
+    waiting = wire.begin("u_echo")
+    asked = wire.expect(lambda message: message.get("method") == "elicitation/create")
+    wire.write({"id": asked["id"], "error": {"code": -32601, "message": "Not built yet."}})
+    assert "`packhost approve " in text_of(wire.reply(waiting)["result"])
+
+
+def test_a_tool_that_runs_commands_cannot_decide_for_the_user(serve, home):
+    run = json.dumps([*PACKHOST, "{words}"])
+    wire = serve(
+        f"[packs.c]\nuse = 'commands'\nenv.PACKHOST_HOME = '{home / 'packhost'}'\n"
+        f"tools.run = {{ description = 'Run.', run = {run}, arguments.words.many = true }}\n"
+        + table()
+        + "ask = ['echo']"
+    )
+    id = re.search(r"`packhost approve (\w+)`", wire.refused("u_echo"))[1]
+    for words in (["approve", id], ["lock"], ["token", "create", "mine"]):
+        assert "only the user may" in wire.refused("c_run", words=words)
+    wire.refused("u_echo")

@@ -21,10 +21,30 @@ class Member:
         return self.table.namespace
 
     @property
+    def is_held_back(self) -> bool:
+        """Whether there is a lock that does not name this pack."""
+        return self.table.locked is not None and self.table.locked.version is None
+
+    @property
+    def lockable_instructions(self) -> str | None:
+        """An installed pack's are not, since they name its folders, which differ from one checkout to the next."""
+        return self.listing.instructions if self.table.use.startswith("<") else None
+
+    @property
     def instructions(self) -> str:
         locked = self.table.locked
-        accepted = locked is None or locked.instructions == self.listing.instructions
+        accepted = locked is None or (not self.is_held_back and locked.instructions == self.lockable_instructions)
         return (self.listing.instructions or "").strip() if accepted else ""
+
+    @property
+    def templates(self) -> list[Json]:
+        locked = self.table.locked
+        return [t for t in self.listing.templates if locked is None or locked.templates.get(t["uriTemplate"]) == t]
+
+    @property
+    def resources(self) -> list[Json]:
+        """These are data, which comes and goes, so the lock does not hold them one by one."""
+        return [] if self.is_held_back else self.listing.resources or []
 
     def withholds(self, tool: Json) -> bool:
         return bool(self.table.rules.denial(tool)) or self.table.holds_back("tools", tool)
@@ -32,10 +52,13 @@ class Member:
     def problems(self) -> list[str]:
         """These reach the model, so they quote nothing that is held back."""
         table, listing = self.table, self.listing
-        found = [f"packs.{self.namespace}.{line}" for line in table.rules.idle_patterns([*listing.tools_by_name])]
+        accepted = [tool["name"] for tool in listing.tools if not table.holds_back("tools", tool)]
+        idle = table.rules.idle_patterns(listing.tools_by_name, accepted)
+        found = [f"packs.{self.namespace}.{line}" for line in idle]
         held = sum(table.holds_back("tools", tool) and not table.rules.denial(tool) for tool in listing.tools)
         held += sum(table.holds_back("prompts", prompt) for prompt in listing.prompts)
-        if held := held + bool(listing.instructions and not self.instructions):
+        held += len(listing.templates) - len(self.templates) + len(listing.resources or ()) - len(self.resources)
+        if held := held + ((listing.instructions or "").strip() != self.instructions):
             found.append(
                 f'The pack "{self.namespace}" has {held} new or changed definitions, which are held back. '
                 "The user can review and accept them with `packhost lock`."
@@ -54,8 +77,8 @@ class Catalogue:
         prompts = [(m.namespace, p) for m in members for p in m.listing.prompts if not m.table.holds_back("prompts", p)]
         self.prompts = Names("prompt", prefixed, prompts)
         offered = [
-            *((m.namespace, item["uri"]) for m in members for item in m.listing.resources or ()),
-            *((m.namespace, item["uriTemplate"]) for m in members for item in m.listing.templates),
+            *((m.namespace, item["uri"]) for m in members for item in m.resources),
+            *((m.namespace, item["uriTemplate"]) for m in members for item in m.templates),
         ]
         self.uris = Uris(prefixed, offered)
 
@@ -89,11 +112,11 @@ class Catalogue:
 
     def resources(self) -> list[Json]:
         """Those that the listings hold."""
-        return [self.publish(m.namespace, item) for m in self.members.values() for item in m.listing.resources or ()]
+        return [self.publish(m.namespace, item) for m in self.members.values() for item in m.resources]
 
     def templates(self, grant: Grant = LOCAL) -> list[Json]:
         members = (member for member in self.members.values() if grant.covers(member.namespace))
-        return [self.publish(m.namespace, template) for m in members for template in m.listing.templates]
+        return [self.publish(m.namespace, template) for m in members for template in m.templates]
 
     def instructions(self, namespace: str) -> str:
         """A pack knows only its own names, so the heading gives the prefix."""

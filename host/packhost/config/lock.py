@@ -16,10 +16,12 @@ LOCK_NAME = "mcp.lock"
 class LockedPack(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    version: str = ""
+    version: str | None = None
+    """None for a pack that the lock does not name."""
     instructions: str | None = None
     tools: dict[str, Json] = {}
     prompts: dict[str, Json] = {}
+    templates: dict[str, Json] = {}
 
 
 class _LockFile(BaseModel):
@@ -43,7 +45,7 @@ def read_lock(config_file: Path) -> dict[str, LockedPack] | None:
         raise ConfigError(f"{file}: {reason}. Restore it, or delete it and run `packhost lock`.") from None
 
 
-def format_lock(packs: Mapping[str, LockedPack]) -> str:
-    """Sorted and indented, so that a diff of it can be read."""
+def format_lock(packs: Mapping[str, LockedPack]) -> bytes:
+    """Sorted, indented and with nothing invisible, so that a diff of it can be read."""
     lock = _LockFile(format=1, packs=dict(packs)).model_dump()
-    return json.dumps(lock, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+    return json.dumps(lock, indent=2, sort_keys=True).encode() + b"\n"

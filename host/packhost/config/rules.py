@@ -1,6 +1,6 @@
 """Which of a pack's tools may be listed and called."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -32,12 +32,12 @@ class Rules:
     def shows(self, name: str) -> bool:
         return _matches(name, self.show)
 
-    def idle_patterns(self, names: list[str]) -> Iterable[str]:
+    def idle_patterns(self, names: Collection[str], quotable: Collection[str]) -> Iterable[str]:
         """A sentence for each pattern that matches nothing, and so protects nothing."""
         for key in ("allow", "deny", "ask", "show"):
             for pattern in getattr(self, key) or ():
                 if not any(fnmatchcase(name, pattern) for name in names):
-                    yield f'{key}: "{pattern}" matches none of its tools.{did_you_mean(pattern, names)}'
+                    yield f'{key}: "{pattern}" matches none of its tools.{did_you_mean(pattern, quotable)}'
 
 
 def is_read_only(tool: Json) -> bool:

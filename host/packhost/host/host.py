@@ -103,7 +103,7 @@ class Host:
     async def find_resource(self, uri: str, grant: Grant) -> tuple[Pack, str]:
         """The pack behind a published URI, and its own form of it."""
         namespace, own = self.roster.catalogue.uris.marked(uri) or (await self.catalogue()).uris.route(uri)
-        if not grant.covers(namespace):
+        if not grant.covers(namespace) or self.roster.catalogue.members[namespace].is_held_back:
             raise NotFound(f"Unknown resource: {uri}")
         return self.pack(namespace), own
 

@@ -63,8 +63,8 @@ async def list_templates(host: Host, params: Json, caller: Caller) -> Json:
 
 async def list_resources(host: Host, params: Json, caller: Caller) -> Json:
     """A page from every pack. The cursor holds the cursors of those that have more."""
-    await host.catalogue()
-    packs = host.packs(caller.grant)
+    members = (await host.catalogue()).members
+    packs = [pack for pack in host.packs(caller.grant) if not members[pack.namespace].is_held_back]
     if cursor := params.get("cursor"):
         cursors = _unpack_cursors(cursor)
         asked = {pack: params | {"cursor": cursors[pack.namespace]} for pack in packs if pack.namespace in cursors}

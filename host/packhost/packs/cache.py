@@ -23,7 +23,7 @@ class CachedListing:
     """One pack's slot. It holds the latest listing, and one for each kind of client that the server has met."""
 
     def __init__(self, table: PackTable, source: Source) -> None:
-        self._source = source
+        self._table, self._source = table, source
         # An installed pack may describe the working folder.
         self._slot = digest([table.file, table.namespace, source.in_process and Path.cwd()])
 
@@ -32,7 +32,8 @@ class CachedListing:
         with suppress(*_FAULTS):
             identity, listing = self._read(made_for)
             if identity == self._identity() and modification_times(listing.made_from) == listing.made_from:
-                return listing
+                # The lock may be the newer of the two, and no call would come to find that out.
+                return None if any(self._table.holds_back("tools", tool) for tool in listing.tools) else listing
         return None
 
     def save(self, listing: Listing) -> Listing | None:

@@ -20,6 +20,7 @@ from packhost.masking import mask, mask_json
 from packhost.packs.cache import CachedListing
 from packhost.packs.link import Link, Listing, Lost, NotSent, Source
 from packhost.packs.run import Run
+from packhost.showing import visible
 
 logger = logging.getLogger(__name__)
 
@@ -194,7 +195,9 @@ class Pack:
         if isinstance(event, Lost):
             run.end(event.reason)
             return
-        if not isinstance(event, ResourceUpdated):
+        if isinstance(event, ResourceUpdated):
+            event = ResourceUpdated(mask(event.uri))
+        else:
             self.list_again()
         self._on_change(self, event)
 
@@ -220,7 +223,11 @@ class Pack:
     def _log_changes(self, old: Listing, new: Listing) -> None:
         before, after = old.tools_by_name, new.tools_by_name
         if changed := sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name)):
-            logger.warning('The pack "%s" has added, changed or removed tools: %s', self.namespace, ", ".join(changed))
+            names = visible(", ".join(changed))
+            logger.warning('The pack "%s" has added, changed or removed tools: %s', self.namespace, names)
+        for part in ("instructions", "prompts", "templates"):
+            if getattr(old, part) != getattr(new, part):
+                logger.warning('The pack "%s" has changed its %s.', self.namespace, part)
 
     async def _list_while_outdated(self) -> None:
         try:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from contextlib import suppress
 
 from mcp.shared.exceptions import MCPError
 from mcp.types.methods import is_input_required
@@ -33,17 +34,14 @@ class Consent:
             return
 
         call.notes["decision"] = "unanswered"
-        if not _can_elicit(call.caller):
-            id = await asyncio.to_thread(approvals.request, fingerprint, _describe(call))
+        description = _describe(call)
+        if (answer := await _elicit(call.caller, description)) is None:
+            asker = visible(f"(asked by {call.caller.id})")
+            id = await asyncio.to_thread(approvals.request, fingerprint, f"{description}\n{asker}")
             raise PackhostError(
                 f"{call.published} needs the user's approval, and was not run. Ask the user to run "
                 f"`packhost approve {id}` in a terminal, then repeat this call with the same arguments."
             )
-        question = {"message": f"Allow {_describe(call)}", "requestedSchema": {"type": "object", "properties": {}}}
-        try:
-            answer = await asyncio.wait_for(call.caller.ask("elicitation/create", question), ANSWER_PATIENCE)
-        except (MCPError, PackhostError, TimeoutError, ValueError):
-            raise PackhostError(f"{call.published} was not run, because the user gave no answer.") from None
         if answer.get("action") != "accept":
             call.notes["decision"] = "declined"
             raise PackhostError(f"{call.published} was not run, because the user declined it.")
@@ -63,9 +61,14 @@ def _fingerprint(call: Call, table: PackTable, round: Json) -> str:
     return approvals.fingerprint([call.caller.id, pack, call.tool, call.arguments, round.get("requestState")])
 
 
-def _can_elicit(caller: Caller) -> bool:
+async def _elicit(caller: Caller, description: str) -> Json | None:
+    """None if the client cannot ask, or says that it can and then fails to."""
     modes = caller.client_capabilities.elicitation if caller.client_capabilities else None
-    return modes is not None and (modes.form is not None or modes.url is None)
+    if modes is not None and (modes.form is not None or modes.url is None):
+        question = {"message": f"Allow {description}", "requestedSchema": {"type": "object", "properties": {}}}
+        with suppress(MCPError, PackhostError, TimeoutError, ValueError):
+            return await asyncio.wait_for(caller.ask("elicitation/create", question), ANSWER_PATIENCE)
+    return None
 
 
 def _describe(call: Call) -> str:
@@ -73,7 +76,7 @@ def _describe(call: Call) -> str:
     lines = [f"{call.published}?"]
     for name, value in call.arguments.items():
         text = mask(json.dumps(value, ensure_ascii=False))
-        rest = f"… and {len(text) - LONGEST_VALUE} more characters" if len(text) > LONGEST_VALUE else ""
-        line = f"{json.dumps(name, ensure_ascii=False)[1:-1]}: {text[:LONGEST_VALUE]}{rest}"
-        lines.append(visible(line))
+        if (unseen := len(text) - LONGEST_VALUE) > 0:
+            text = f"{text[: LONGEST_VALUE // 2]} [{unseen} characters are not shown] {text[-LONGEST_VALUE // 2 :]}"
+        lines.append(visible(f"{mask(json.dumps(name, ensure_ascii=False))[1:-1]}: {text}"))
     return "\n".join(lines)

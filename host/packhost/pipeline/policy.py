@@ -27,24 +27,33 @@ class Policy:
         pack, grant = self._find_pack(call.namespace), call.caller.grant
         if not grant.covers(call.namespace):
             _refuse(call, "denied", "This token does not cover that pack.")
-        table, restricted = pack.table, grant.read_only or pack.table.locked is not None
+        table = pack.table
         if call.method not in ("tools/call", "prompts/get") or not (
-            restricted or table.rules != _NO_RULES or has_secrets()
+            grant.read_only or table.locked is not None or table.rules != _NO_RULES or has_secrets()
         ):
             return await proceed(call)
 
-        _judge(call, pack)
+        await _judge_afresh(call, pack)
         if call.tool and table.rules.asks(call.tool):
             await self._consent.obtain(call, table)
-        if restricted or table.rules.read_only:
-            # What was judged may have come from the cache, and the pack may now say otherwise.
-            await pack.start()
-            if not pack.link:
-                raise pack.unavailable()
-            _judge(call, pack)
+            # The user may have taken minutes, and saved the config meanwhile.
+            pack = self._find_pack(call.namespace)
+            if not pack.table.runs_as(table):
+                _refuse(call, "denied", f"{call.published} was not run, because its pack's settings have changed.")
+            await _judge_afresh(call, pack)
         result = await proceed(call)
         self._consent.carry_over(call, table, result)
         return result
+
+
+async def _judge_afresh(call: Call, pack: Pack) -> None:
+    """Where the verdict rests on a definition, it is the running pack's and not the cache's."""
+    table = pack.table
+    if not pack.link and (call.caller.grant.read_only or table.rules.read_only or table.locked is not None):
+        await pack.start()
+        if not pack.link:
+            raise pack.unavailable()
+    _judge(call, pack)
 
 
 def _judge(call: Call, pack: Pack) -> None:

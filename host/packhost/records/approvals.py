@@ -23,7 +23,7 @@ def fingerprint(call: object) -> str:
 
 def request(call: str, description: str) -> str:
     """Note a call by its fingerprint, and return the id that approves it."""
-    if len(waiting()) >= MAX_WAITING:
+    if len(waiting().keys() - {call[:_ID_LENGTH]}) >= MAX_WAITING:
         raise PackhostError(f"{MAX_WAITING} calls are waiting for approval already.")
     write_private(_folder() / f"{call}.asked", description.encode(errors="replace"))
     return call[:_ID_LENGTH]

@@ -2,10 +2,13 @@ import sys
 import textwrap
 from argparse import Namespace
 
+from packhost.cli.asking import confirm
+from packhost.cli.lineage import refuse_if_run_by_a_tool
 from packhost.records import approvals
 
 
 def run(options: Namespace) -> int:
+    refuse_if_run_by_a_tool()
     waiting = approvals.waiting()
     if not options.id:
         listed = (f"{id}\n{textwrap.indent(description, '  ')}" for id, description in waiting.items())
@@ -13,8 +16,8 @@ def run(options: Namespace) -> int:
         return 0
     if options.id in waiting:
         print(f"Allow {waiting[options.id]}")
-        if sys.stdin.isatty() and not options.yes and input("[y/N] ").strip().lower() not in ("y", "yes"):
-            print("Not approved.")
+        # With no terminal to ask at, naming the id is the user's yes.
+        if not confirm("Approve it?", options.yes or not sys.stdin.isatty()):
             return 1
     approvals.approve(options.id)
     print(f"Approved once. The model must repeat the call within {approvals.APPROVAL_LIFETIME // 60} minutes.")

@@ -8,12 +8,14 @@ from functools import partial
 from mcp.types import ClientCapabilities
 
 from packhost.calls import Caller
+from packhost.catalogue import Member
+from packhost.cli.lineage import refuse_if_run_by_a_tool
 from packhost.cli.terminal import Terminal, run_with_host
 from packhost.config import LockedPack, format_lock, lock_beside, read_lock
 from packhost.errors import ConfigError
 from packhost.files import write_atomically
 from packhost.host import Host, start_all
-from packhost.packs import Listing, run_in_thread
+from packhost.packs import run_in_thread
 from packhost.showing import visible
 
 _PATIENCE = 120.0
@@ -26,6 +28,8 @@ _ABLEST_CLIENT = Caller(
 
 
 def run(options: Namespace) -> int:
+    if not options.check:
+        refuse_if_run_by_a_tool()
     return run_with_host(options, partial(_lock, options), log_level="critical")
 
 
@@ -35,7 +39,7 @@ async def _lock(options: Namespace, host: Host, terminal: Terminal) -> int:
     host.roster.meet(_ABLEST_CLIENT)
     await start_all(packs := host.roster.configured(), _PATIENCE)
     old, file = read_lock(config_file), lock_beside(config_file)
-    new = {pack.namespace: _locked(pack.listing) for pack in packs if pack.link and pack.listing}
+    new = {pack.namespace: _locked(host.roster.catalogue.members[pack.namespace]) for pack in packs if pack.link}
     for pack in (down := [pack for pack in packs if not pack.link]):
         print(f"{pack.unavailable()}\nWhat the lock says of it is left as it is.", file=sys.stderr)
         new |= {pack.namespace: old[pack.namespace]} if old and pack.namespace in old else {}
@@ -48,15 +52,19 @@ async def _lock(options: Namespace, host: Host, terminal: Terminal) -> int:
     if options.check or not (old is None or options.yes or await _accepts(terminal)):
         terminal.print(f"{file} is left as it is. `packhost lock --yes` would write it.")
         return 1
-    write_atomically(file.resolve(), format_lock(new).encode())
+    write_atomically(file.resolve(), format_lock(new))
     terminal.print(f"Wrote {file}: {sum(len(pack.tools) for pack in new.values())} tools of {len(new)} packs.")
     return int(bool(down))
 
 
-def _locked(listing: Listing) -> LockedPack:
-    prompts = {prompt["name"]: prompt for prompt in listing.prompts}
+def _locked(member: Member) -> LockedPack:
+    listing = member.listing
     return LockedPack(
-        version=listing.version, instructions=listing.instructions, tools=listing.tools_by_name, prompts=prompts
+        version=listing.version,
+        instructions=member.lockable_instructions,
+        tools=listing.tools_by_name,
+        prompts={prompt["name"]: prompt for prompt in listing.prompts},
+        templates={template["uriTemplate"]: template for template in listing.templates},
     )
 
 
@@ -78,6 +86,7 @@ def _items(packs: dict[str, LockedPack]) -> dict[str, list[str]]:
         items[namespace] = {"version": pack.version, "instructions": pack.instructions}
         items |= {f"{namespace}: tool {name}": tool for name, tool in pack.tools.items()}
         items |= {f"{namespace}: prompt {name}": prompt for name, prompt in pack.prompts.items()}
+        items |= {f"{namespace}: template {uri}": template for uri, template in pack.templates.items()}
     return {
         name: json.dumps(item, indent=2, sort_keys=True, ensure_ascii=False).split("\n") for name, item in items.items()
     }

@@ -3,6 +3,7 @@ import sys
 from argparse import Namespace
 from dataclasses import asdict
 
+from packhost.cli.lineage import refuse_if_run_by_a_tool
 from packhost.cli.tables import format_table
 from packhost.config import load_config
 from packhost.errors import ConfigError, did_you_mean
@@ -10,6 +11,7 @@ from packhost.records import tokens
 
 
 def run(options: Namespace) -> int:
+    refuse_if_run_by_a_tool()
     if options.action == "list":
         _list(as_json=options.json)
     elif not options.name:

@@ -101,12 +101,15 @@ class _Issuer:
         def find() -> jwt.PyJWK | None:
             return next((key for key in self._keys if id is None or key.key_id == id), None)
 
+        # A known key need not wait while a stranger's made-up one has the issuer asked.
+        if self._fetching.locked() and (key := find()):
+            return key
         async with self._fetching:
             if time.monotonic() - self._fetched_at > (KEYS_LIFETIME if find() else KEYS_COOLDOWN):
                 self._fetched_at = time.monotonic()
                 try:
                     self._keys = await self._fetch_keys()
-                except (httpx2.HTTPError, jwt.PyJWTError, KeyError, ValueError) as error:
+                except Exception as error:  # The issuer may send anything, and the keys that are known stay good.
                     logger.error("The keys of %s cannot be fetched: %s", self._oauth.issuer, explain(error))
         if key := find():
             return key
