@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import signal
 import stat
 import threading
@@ -15,7 +16,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import ElicitResult
+from mcp.types import ElicitResult, PromptReference
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -141,6 +142,43 @@ def test_a_token_can_be_limited_and_revoked(listen, token, packhost, config):
         with pytest.raises(ConnectionClosed):
             socket.recv(PATIENCE)
     assert [each["name"] for each in json.loads(packhost("token", "list", "--json").stdout)] == ["default", "reader"]
+
+
+def test_a_limited_token_reaches_no_other_pack_by_a_side_door(listen, token, config):
+    host = listen("[host]\ntools = 'search'\n" + table() + table("v"))
+    narrow = token("narrow", "--packs", "u", "--config", config)
+
+    async def main(mode):
+        async with client_of(host, narrow, mode=mode) as client:
+            assert "v_" not in (await client.call_tool("host_search", {"query": "echo"})).content[0].text
+            for tool, arguments in [("host_run", {"code": "v_echo()"}), ("host_job", {"tool": "v_echo", "wait": 50})]:
+                assert "does not cover" in (await client.call_tool(tool, arguments)).content[0].text
+            with pytest.raises(MCPError) as unknown:
+                await client.call_tool("v_ecko")
+            assert "v_echo" not in str(unknown.value)
+            with pytest.raises(MCPError):
+                await client.complete(PromptReference(name="v_welcome"), {"name": "name", "value": ""})
+
+    for mode in ("legacy", "auto"):
+        asyncio.run(main(mode))
+    with connect(f"ws{host.origin[4:]}/ws?token={narrow}") as socket:
+        wanted = {"resourceSubscriptions": ["u://1#pack=u", "u://1#pack=v"]}
+        socket.send(json.dumps(message("subscriptions/listen", notifications=wanted)))
+        assert json.loads(socket.recv(PATIENCE))["params"]["notifications"] == {
+            "resourceSubscriptions": ["u://1#pack=u"]
+        }
+
+
+def test_rules_hold_over_the_network_and_an_approval_is_one_tokens(listen, token, packhost):
+    ada, bob = token("ada"), token("bob")
+    host = listen(table() + "deny = ['crash']\nask = ['echo']")
+    with connect(f"ws{host.origin[4:]}/ws?token={ada}") as socket:
+        for tool, refusal in [("u_crash", "is denied by"), ("u_echo", "packhost approve")]:
+            socket.send(json.dumps(message("tools/call", name=tool)))
+            assert refusal in socket.recv(PATIENCE)
+    id = re.search(r"approve (\w+)", text_of(call(host, ada, "u_echo")["result"]))[1]
+    assert "asked by ada." in packhost("approve", id, "--yes").stdout
+    assert [call(host, secret, "u_echo")["result"].get("isError") for secret in (bob, ada, ada)] == [True, None, True]
 
 
 def test_no_caller_reaches_anothers_session_handles_or_undo(listen, token, tmp_path):
