@@ -1,10 +1,7 @@
 """What git holds of a file: whether a caller may see it, and its bytes as text."""
 
-import os
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from packhost import NotFound, PackhostError
 from packhost.files import detect_encoding
@@ -15,17 +12,8 @@ _OPENING_BYTES = 256
 
 def was_closed(repo: Repository, name: str, versions: Iterable[str]) -> bool:
     """Whether the file would be closed if the work tree held one of these blobs, as a key with a plain name is."""
-    with tempfile.TemporaryDirectory() as scratch:
-        # The guard judges files on disk, so it is given a stand-in.
-        stand_in = Path(os.path.normpath(Path(scratch, name)))
-        if not stand_in.is_relative_to(scratch):  # Only a forged commit has such a name.
-            return True
-        stand_in.parent.mkdir(parents=True, exist_ok=True)
-        for blob in versions:
-            stand_in.write_bytes(repo.git.run(repo.top, ["cat-file", "blob", blob], limit=_OPENING_BYTES).output)
-            if repo.roots.is_closed(stand_in):
-                return True
-    return False
+    openings = (repo.git.run(repo.top, ["cat-file", "blob", blob], limit=_OPENING_BYTES).output for blob in versions)
+    return any(repo.roots.is_closed(repo.path_of(name), opening) for opening in openings)
 
 
 def object_at(repo: Repository, source: str | int, name: str) -> str:

@@ -2,26 +2,30 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from packhost_git.contents import as_text, was_closed
 from packhost_git.replies import Page, bytes_needed, find_page
 from packhost_git.repository import Repository
 
-MAX_STAT_CHARACTERS = 6_000
+MAX_STAT_BYTES = 6_000
+# A patch up to this size is read whole and counted here, since git takes as long over its stat as over the patch.
+MAX_COUNTED_BYTES = 2_000_000
 
 # Whatever the user's config says, so that each file's patch opens with a header that names it.
 _PLAIN = ["--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/"]
 # No line of a hunk or of a commit's message can start like this.
 _OPENING = b"diff --"
+_CONFLICT = re.compile(rb"\n(?:diff --cc|\* Unmerged path) ")
 _RENAMED = re.compile(rb"^(?:rename|copy) (?:from|to) (.*)", re.MULTILINE)
 _BLOBS = re.compile(rb"^index (\S+)", re.MULTILINE)
-_LIKE_A_KEY = re.compile(rb"\n[-+ ]+[A-Za-z0-9+/]{40}")
+_LIKE_A_KEY = re.compile(rb"\n(?:[-+ ]+|@@.*@@ )[A-Za-z0-9+/]{40}")
 
 
 def patch(repo: Repository, command: Sequence[str], subject: Sequence[str], number: int, context: int = 3) -> str:
     """One page of `git diff` or `git show`. When there are several, the first gives the stat before the files."""
-    data = repo.read(*command, *_PLAIN, f"--unified={context}", *subject, limit=bytes_needed(number))
+    limit = MAX_COUNTED_BYTES if number == 1 else bytes_needed(number)
+    data = repo.read(*command, *_PLAIN, f"--unified={context}", *subject, limit=limit)
     page = find_page(data, number, _OPENING)
     message, files = "", []
     for section, seen in _sections(data, page):
@@ -29,7 +33,10 @@ def patch(repo: Repository, command: Sequence[str], subject: Sequence[str], numb
             files.append(_file(repo, section, seen))
         else:
             message = section[seen:].decode(errors="replace")
-    overview = _abridge(stat(repo, command, subject)) if number == 1 and not page.is_last else ""
+    overview = ""
+    if number == 1 and not page.is_last:
+        is_countable = len(data) < limit and not _CONFLICT.search(b"\n" + data)
+        overview = _abridge(counted_stat(data) if is_countable else stat(repo, command, subject).split("\n")[:-1])
     return "".join([message, overview, *files, page.footer()])
 
 
@@ -40,11 +47,34 @@ def stat(repo: Repository, command: Sequence[str], subject: Sequence[str]) -> st
     return f"{totals.strip()}\n{files}\n" if totals else ""
 
 
-def _abridge(stat: str) -> str:
-    if len(stat) <= MAX_STAT_CHARACTERS:
-        return f"{stat}\n"
-    shown = stat[:MAX_STAT_CHARACTERS].rpartition("\n")[0]
-    return f"{shown}\n[For the other files, call again with stat=true.]\n\n"
+def counted_stat(data: bytes) -> Iterator[str]:
+    """The lines of `stat`, from a whole patch that has no conflicts."""
+    files: dict[bytes, tuple[bytes, int, int]] = {}
+    for section in (b"\n" + data).split(b"\n" + _OPENING)[1:]:
+        header, _, hunks = section.partition(b"\n@@")
+        title = header.partition(b"\n")[0]
+        _, added, removed = files.get(title, (b"", 0, 0))  # A file that changes its type has two patches.
+        files[title] = header, added + hunks.count(b"\n+"), removed + hunks.count(b"\n-")
+    totals = {
+        "file{} changed": len(files),
+        "insertion{}(+)": sum(added for _, added, _ in files.values()),
+        "deletion{}(-)": sum(removed for _, _, removed in files.values()),
+    }
+    yield ", ".join(f"{count} {noun.format('s' * (count != 1))}" for noun, count in totals.items() if count)
+    for header, added, removed in files.values():
+        counts = "-\t-" if b"\nBinary files " in header else f"{added}\t{removed}"
+        yield f"{counts}\t{' => '.join(_names(_OPENING + header))}"
+
+
+def _abridge(stat: Iterable[str]) -> str:
+    shown, size = [], 0
+    for line in stat:
+        size += len(line.encode(errors="backslashreplace")) + 1
+        if size > MAX_STAT_BYTES:
+            shown.append("[For the other files, call again with stat=true.]")
+            break
+        shown.append(line)
+    return "\n".join([*shown, "\n"])
 
 
 def _sections(data: bytes, page: Page) -> Iterator[tuple[bytes, int]]:
@@ -61,16 +91,16 @@ def _file(repo: Repository, section: bytes, seen: int) -> str:
     header = section[: section.find(b"\n@@") + 1 or None]
     hunks = section[max(seen, len(header)) :]
     names = _names(header)
-    if _is_closed(repo, names, header, hunks):
+    if _is_closed(repo, names, header, section):
         return f"[closed: {names[-1]}]\n"
     return (f"[{names[-1]}, continued]\n" if seen else header.decode(errors="replace")) + as_text(hunks)
 
 
-def _is_closed(repo: Repository, names: list[str], header: bytes, hunks: bytes) -> bool:
-    if any(repo.roots.is_closed(f"{repo.top}{os.sep}{name}") for name in names):
+def _is_closed(repo: Repository, names: list[str], header: bytes, section: bytes) -> bool:
+    if any(repo.roots.is_closed(repo.path_of(name)) for name in names):
         return True
     # Looking at earlier versions takes a process for each, which few patches call for.
-    index = _LIKE_A_KEY.search(hunks) and _BLOBS.search(header)
+    index = _LIKE_A_KEY.search(section) and _BLOBS.search(header)
     return bool(index and any(was_closed(repo, name, re.findall(r"\w+", index[1].decode())) for name in names))
 
 

@@ -18,6 +18,8 @@ from packhost import PackhostError
 NOT_INSTALLED = "The git program is not on PATH. Install it from https://git-scm.com/downloads and restart the client."
 
 _CANCELLATION_POLL = 0.05
+# A commit that turns out empty prints the status, to which commit.verbose would add the patches of closed files.
+_OVERRIDES = ["-c", "core.quotePath=false", "-c", "commit.verbose=0"]
 _NEVER_ASK = {
     "GIT_EDITOR": ":",
     "GIT_SEQUENCE_EDITOR": ":",
@@ -77,7 +79,7 @@ class Git:
             stdin.write(input)
             stdin.seek(0)
             process = subprocess.Popen(
-                [self._program, "-c", "core.quotePath=false", *arguments],
+                [self._program, *_OVERRIDES, *arguments],
                 cwd=folder,
                 env={**self._environment, **environment},
                 stdin=stdin,

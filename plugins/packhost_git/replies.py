@@ -1,5 +1,6 @@
-"""Keeps replies within bounds."""
+"""Keeps replies within bounds, which are in bytes of UTF-8 as the host's are."""
 
+import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ from packhost import PackhostError
 PAGE_BYTES = 24_000
 MAX_PAGES = 5_000
 MAX_CLIPPED = 6_000
+# A byte in another encoding, or in none, can become this many.
+_MOST_GROWTH = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +50,11 @@ def paged(text: str, number: int) -> str:
 
 def clip(text: str) -> str:
     """Keep both ends of a long report: the first says what was done, the last what went wrong."""
-    excess = len(text) - MAX_CLIPPED
-    half = MAX_CLIPPED // 2
-    return text if excess <= 0 else f"{text[:half]}\n[{excess:,} characters left out]\n{text[-half:]}"
+    data, half = text.encode(errors="backslashreplace"), MAX_CLIPPED // 2
+    if len(data) <= MAX_CLIPPED:
+        return text
+    first, last = (end.decode(errors="ignore") for end in (data[:half], data[-half:]))
+    return f"{first}\n[{len(data) - MAX_CLIPPED:,} bytes left out]\n{last}"
 
 
 def some(names: Sequence[str], most: int = 20) -> str:
@@ -57,8 +62,17 @@ def some(names: Sequence[str], most: int = 20) -> str:
     return clip(", ".join(names[:most]) + rest)
 
 
+def room_for(data: bytes) -> int:
+    """How many bytes from the start of some output are sure to fit in a page once they are text."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(data[:PAGE_BYTES])
+    except UnicodeDecodeError:
+        return PAGE_BYTES // _MOST_GROWTH
+    return PAGE_BYTES
+
+
 def _end_of_page(data: bytes, start: int, section: bytes) -> int:
-    end = start + PAGE_BYTES
+    end = start + room_for(data[start : start + PAGE_BYTES])
     if end >= len(data):
         return len(data)
     for boundary in (b"\n" + section, b"\n"):

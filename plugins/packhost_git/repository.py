@@ -2,10 +2,12 @@
 
 import os
 import re
+import shutil
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packhost import NotFound, PackhostError
@@ -28,12 +30,13 @@ class Repository:
     git_folder: Path
     lock: threading.Lock
     """Held by a call that changes the repository."""
+    environment: Mapping[str, str] = field(default_factory=dict)
 
     def attempt(self, *arguments: str, input: bytes = b"") -> Outcome:
-        return self.git.run(self.top, arguments, input=input)
+        return self.git.run(self.top, arguments, input=input, environment=self.environment)
 
-    def read(self, *arguments: str, input: bytes = b"", limit: int = -1, environment: Mapping[str, str] = {}) -> bytes:
-        outcome = self.git.run(self.top, arguments, input=input, limit=limit, environment=environment)
+    def read(self, *arguments: str, input: bytes = b"", limit: int = -1) -> bytes:
+        outcome = self.git.run(self.top, arguments, input=input, limit=limit, environment=self.environment)
         if not outcome.ok:
             raise PackhostError(words_of(outcome))
         return outcome.output
@@ -77,6 +80,22 @@ class Repository:
             if alone:
                 self.lock.release()
 
+    def with_variables(self, **variables: str) -> "Repository":
+        return replace(self, environment={**self.environment, **variables})
+
+    @contextmanager
+    def with_scratch_index(self) -> Iterator["Repository"]:
+        """The same repository, with a copy of the index that can be changed freely."""
+        with tempfile.TemporaryDirectory() as scratch:
+            index = Path(scratch, "index")
+            with suppress(FileNotFoundError):
+                shutil.copy2(self.git_folder / "index", index)
+            yield self.with_variables(GIT_INDEX_FILE=str(index))
+
+    def path_of(self, name: str) -> str:
+        """Where a file is in the work tree. Making a `Path` would take longer than most uses of it."""
+        return f"{self.top}{os.sep}{name}"
+
     def name_of(self, path: str) -> str:
         """Git's name for a caller's path. A link at its end is not followed, since git tracks the link itself."""
         if not path:
@@ -99,6 +118,11 @@ def literal(name: str) -> str:
 
 def excluded(name: str) -> str:
     return f":(literal,exclude){name}"
+
+
+def listing(names: Iterable[str]) -> bytes:
+    """The input of a command under `-z`."""
+    return os.fsencode("".join(f"{name}\0" for name in names))
 
 
 def word(text: str) -> str:

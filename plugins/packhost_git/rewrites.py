@@ -11,14 +11,16 @@ from pathlib import PurePosixPath
 from packhost import PackhostError
 from packhost_git.replies import some
 from packhost_git.repository import Repository, literal
+from packhost_git.team_hooks import published_hooks
 
 _NAMES = ("--name-only", "--no-renames")
 _EACH_PAIR = ("diff-tree", "--stdin", "-r", "--root", "--no-commit-id")
 _RENAMES_AS_MERGE_SEES_THEM = ("--name-status", "--find-renames", "-l7000", "--diff-filter=R")
 
 
-def check_rewrite(repo: Repository, names: Collection[str]) -> None:
-    refuse_protected(repo, [*names, *_in_submodules(repo, names)])
+def check_rewrite(repo: Repository, names: Collection[str], sources: Sequence[str] = ()) -> None:
+    """`sources` are the commits that the files come from, when they come from nowhere else."""
+    refuse_protected(repo, [*names, *_in_submodules(repo, names)], sources)
     if untracked := _untracked_in_the_way(repo, names):
         raise PackhostError(
             f"Nothing was done, since git would overwrite files that it does not track: {some(untracked)}. "
@@ -26,11 +28,14 @@ def check_rewrite(repo: Repository, names: Collection[str]) -> None:
         )
 
 
-def refuse_protected(repo: Repository, names: Iterable[str]) -> None:
-    if protected := sorted(name for name in names if repo.roots.is_protected(repo.top / name)):
+def refuse_protected(repo: Repository, names: Iterable[str], sources: Sequence[str] = ()) -> None:
+    protected = {name for name in names if repo.roots.is_protected(repo.path_of(name))}
+    if protected and sources:
+        protected -= published_hooks(repo, protected, sources)
+    if protected:
         raise PackhostError(
-            f"Nothing was done, since git would rewrite {some(protected)}. Such files decide which programs run, "
-            "so no tool may change them. Leave them out, or ask the user to do this at a terminal."
+            f"Nothing was done, since git would rewrite {some(sorted(protected))}. Such files decide which programs "
+            "run, so no tool may change them. Leave them out, or ask the user to do this at a terminal."
         )
 
 
@@ -39,30 +44,52 @@ def differing(repo: Repository, *subject: str) -> set[str]:
     return set(repo.names("diff", *_NAMES, *subject))
 
 
-def assumed_unchanged(repo: Repository, pathspecs: Sequence[str] = ()) -> set[str]:
-    """Files whose changes no diff shows, and which restore, stash and a hard reset overwrite all the same."""
-    return {entry[2:] for entry in repo.names("ls-files", "-v", *pathspecs) if entry.startswith("h")}
+def check_switch(repo: Repository, tip: str) -> None:
+    check_rewrite(repo, differing(repo, repo.head_or_empty_tree(), tip, "--"), _head_and(repo, tip))
 
 
-def by_merge(repo: Repository, theirs: str) -> set[str]:
-    incoming = differing(repo, repo.head_or_empty_tree(), theirs, "--")
+def check_merge(repo: Repository, theirs: str) -> None:
     bases = repo.ask("merge-base", "--all", "HEAD", theirs).split()
-    if not bases:
-        return incoming
-    changed = _changed(repo, [f"{theirs} {base}" for base in bases]) & incoming
-    return changed | _where_they_moved(repo, changed, bases)
+    if not bases or bases == [repo.commit_id("HEAD")]:
+        check_switch(repo, theirs)
+        return
+    changed = _changed(repo, [f"{theirs} {base}" for base in bases]) & differing(repo, "HEAD", theirs, "--")
+    check_rewrite(repo, changed, _head_and(repo, theirs))
+    check_rewrite(repo, _where_they_moved(repo, changed, bases))
+    _refuse_renamed_hooks(repo, changed, theirs, bases)
 
 
-def by_rebase(repo: Repository, upstream: str) -> set[str]:
+def check_rebase(repo: Repository, revision: str) -> None:
     """It checks out the upstream, and then replays the branch."""
-    return differing(repo, "HEAD", upstream, "--") | _changed(repo, _with_first_parents(repo, [f"{upstream}..HEAD"]))
+    upstream = repo.existing_commit(revision)
+    bases = repo.ask("merge-base", "--all", "HEAD", upstream).split()
+    is_ahead = bases == [upstream] and repo.ask("merge-base", "--fork-point", revision) in ("", upstream)
+    if is_ahead and not repo.read("rev-list", "--merges", "--max-count=1", f"{upstream}..HEAD", "--"):
+        return  # Git will find nothing to do.
+    incoming = differing(repo, "HEAD", upstream, "--")
+    check_rewrite(repo, incoming, _head_and(repo, upstream))
+    if branch := _with_first_parents(repo, [f"{upstream}..HEAD"]):
+        check_rewrite(repo, _changed(repo, branch))
+        _refuse_renamed_hooks(repo, incoming, upstream, bases)
 
 
 def by_picks(repo: Repository, revisions: Sequence[str]) -> set[str]:
     """For cherry-pick and revert, which are merges with a commit's parent, or the commit, as the base."""
     pairs = _with_first_parents(repo, revisions)
     changed = _changed(repo, pairs)
-    return changed | _where_they_moved(repo, changed, {commit for pair in pairs for commit in pair.split()})
+    # Looking for renames is slow, and whatever a series changes has one of its two ends to start from.
+    ends = {pair.split()[0] for pair in pairs} ^ {parent for pair in pairs for parent in pair.split()[1:]}
+    return changed | _where_they_moved(repo, changed, ends)
+
+
+def _head_and(repo: Repository, commit: str) -> list[str]:
+    return list(filter(None, [repo.commit_id("HEAD"), commit]))
+
+
+def _refuse_renamed_hooks(repo: Repository, incoming: set[str], theirs: str, bases: list[str]) -> None:
+    """A published hook that had another name would take in what our side did to it under that name."""
+    if possible := published_hooks(repo, incoming, ()):
+        refuse_protected(repo, possible & {new for _, new in _renames(repo, theirs, bases)})
 
 
 def _with_first_parents(repo: Repository, revisions: Sequence[str]) -> list[str]:
@@ -76,9 +103,8 @@ def _changed(repo: Repository, pairs: Iterable[str]) -> set[str]:
 
 def _where_they_moved(repo: Repository, names: set[str], bases: Iterable[str]) -> set[str]:
     """A merge follows a file, or its folder, to wherever HEAD has renamed it since the base."""
-    head = repo.commit_id("HEAD")
-    fields = repo.names(*_EACH_PAIR, *_RENAMES_AS_MERGE_SEES_THEM, input=_lines(f"{head} {base}" for base in bases))
-    renames = dict.fromkeys(zip(fields[1::3], fields[2::3], strict=True))
+    names = {name for name in names if not os.path.lexists(repo.path_of(name))}
+    renames = _renames(repo, repo.commit_id("HEAD"), bases) if names else []
     moved = {new for old, new in renames if old in names}
     folders = {PurePosixPath(old).parent: PurePosixPath(new).parent for old, new in renames}
     for path in map(PurePosixPath, names):
@@ -88,9 +114,14 @@ def _where_they_moved(repo: Repository, names: set[str], bases: Iterable[str]) -
     return moved
 
 
-def _in_submodules(repo: Repository, names: Iterable[str]) -> list[str]:
+def _renames(repo: Repository, commit: str, bases: Iterable[str]) -> list[tuple[str, str]]:
+    fields = repo.names(*_EACH_PAIR, *_RENAMES_AS_MERGE_SEES_THEM, input=_lines(f"{commit} {base}" for base in bases))
+    return list(zip(fields[1::3], fields[2::3], strict=True))
+
+
+def _in_submodules(repo: Repository, names: Collection[str]) -> list[str]:
     """The files of those that are submodules, if the user has git update these too."""
-    if repo.ask("config", "--type=bool", "submodule.recurse") != "true":
+    if not names or repo.ask("config", "--type=bool", "submodule.recurse") != "true":
         return []
     submodules = [literal(name) for name in names if (repo.top / name / ".git").exists()]
     return repo.names("ls-files", "--recurse-submodules", "--", *submodules) if submodules else []

@@ -3,15 +3,10 @@
 The user's stash list is left alone, and git's own expiry of reflogs bounds what is kept.
 """
 
-import os
-import shutil
-import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 
-from packhost_git.repository import Repository
+from packhost import PackhostError
+from packhost_git.repository import Repository, listing
 from packhost_git.rewrites import differing
 
 SAVED = "refs/packhost/saved"
@@ -20,32 +15,43 @@ SAVED = "refs/packhost/saved"
 _IDENTITY = {f"GIT_{role}_{key}": "packhost" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
 
 
+def after_saving(repo: Repository, files: Iterable[str], reason: str, change: Callable[[], str]) -> str:
+    """Make a change that may discard these files, and say how to get them back, even if it fails halfway."""
+    saved = save_work(repo, files, reason)
+    way_back = f"What the files held is saved. To get it back, call restore with source={saved} and their paths."
+    try:
+        return f"{change()}\n{way_back}"
+    except PackhostError as error:
+        raise PackhostError(f"{error}\n{way_back}") from None
+
+
 def save_work(repo: Repository, files: Iterable[str], reason: str) -> str:
     """Commit the index, and on top of that these files as the work tree has them. Return the second commit."""
-    with tempfile.TemporaryDirectory() as scratch:
-        index = Path(scratch, "index")
-        with suppress(FileNotFoundError):
-            shutil.copy2(repo.git_folder / "index", index)
-        git = partial(repo.read, environment={"GIT_INDEX_FILE": str(index), **_IDENTITY})
-
-        def commit_with(names: Iterable[str], parent: str, message: str) -> str:
-            listing = os.fsencode("".join(f"{name}\0" for name in sorted(names)))
-            git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=listing)
-            tree = git("write-tree").decode().strip()
-            return git("commit-tree", tree, *(["-p", parent] if parent else []), "-m", message).decode().strip()
-
-        # A tree cannot hold a conflict, so those files go in as they stand.
-        conflicted = differing(repo, "--cached", "--diff-filter=U")
-        staged = commit_with(conflicted, repo.commit_id("HEAD"), f"Staged before {reason}")
-        git("read-tree", staged)  # Forgets which files were assumed unchanged.
-        saved = commit_with(files, staged, f"Work before {reason}")
+    # A tree cannot hold a conflict, so those files go in as they stand.
+    conflicted = differing(repo, "--cached", "--diff-filter=U")
+    with repo.with_variables(**_IDENTITY).with_scratch_index() as scratch:
+        staged = _commit_with(scratch, conflicted, repo.commit_id("HEAD"), f"Staged before {reason}")
+        scratch.read("read-tree", staged)  # Forgets which files git was told to overlook.
+        saved = _commit_with(scratch, files, staged, f"Work before {reason}")
     keep(repo, saved, reason)
     return saved
 
 
 def keep(repo: Repository, commit: str, reason: str) -> None:
-    repo.read("update-ref", "--create-reflog", "-m", f"before {reason}", SAVED, commit, environment=_IDENTITY)
+    repo.with_variables(**_IDENTITY).read("update-ref", "--create-reflog", "-m", f"before {reason}", SAVED, commit)
 
 
-def way_back(saved: str) -> str:
-    return f"What the files held is saved. To get it back, call restore with source={saved} and their paths."
+def overlooked_changes(repo: Repository, pathspecs: Sequence[str] = ()) -> set[str]:
+    """Changed files that are marked assume-unchanged. No diff shows them, yet restore and a reset overwrite them."""
+    marked = {entry[2:] for entry in repo.names("ls-files", "-v", *pathspecs) if entry.startswith("h")}
+    if not marked:
+        return set()
+    with repo.with_scratch_index() as scratch:
+        scratch.read("update-index", "--no-assume-unchanged", "-z", "--stdin", input=listing(marked))
+        return marked & differing(scratch, "--ignore-submodules")
+
+
+def _commit_with(repo: Repository, names: Iterable[str], parent: str, message: str) -> str:
+    repo.read("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=listing(sorted(names)))
+    tree = repo.read("write-tree").decode().strip()
+    return repo.read("commit-tree", tree, *(["-p", parent] if parent else []), "-m", message).decode().strip()

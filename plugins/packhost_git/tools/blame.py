@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 from packhost import PackhostError
 from packhost_git.contents import as_text, object_at
@@ -30,7 +30,7 @@ def blame(repo: Repository, path: str, revision: str | None = None, start: int =
     shown: list[str] = []
     size = 0
     for number, text in enumerate(_annotate(output), start):
-        size += len(text)
+        size += len(text.encode(errors="replace"))
         if size > PAGE_BYTES or len(shown) == MAX_LINES:
             return "\n".join([*shown, f"[There is more: call again with start={number}.]"])
         shown.append(text)
@@ -56,6 +56,12 @@ def _heading(commit_id: str, details: str) -> str:
     if not commit_id.strip("0"):
         return "Not committed yet\n"
     fields = dict(line.partition(" ")[::2] for line in details.split("\n"))
-    offset = datetime.strptime(fields["author-tz"], "%z").tzinfo or UTC
-    day = datetime.fromtimestamp(int(fields["author-time"]), offset).date()
-    return f"{commit_id[:12]} {day} {fields['author']}: {fields['summary']}"[:MAX_LINE_CHARACTERS] + "\n"
+    return f"{commit_id[:12]} {_day(fields)} {fields['author']}: {fields['summary']}"[:MAX_LINE_CHARACTERS] + "\n"
+
+
+def _day(fields: dict[str, str]) -> str:
+    try:
+        zone = datetime.strptime(fields["author-tz"], "%z").tzinfo
+        return str(datetime.fromtimestamp(int(fields["author-time"]), zone).date())
+    except (ValueError, OverflowError, OSError):  # Imported histories hold times and zones that never were.
+        return "(no date)"

@@ -5,7 +5,7 @@ from typing import Literal
 from packhost import NotFound, PackhostError, did_you_mean
 from packhost_git.replies import paged
 from packhost_git.repository import Repository, commit, word
-from packhost_git.rewrites import check_rewrite, differing
+from packhost_git.rewrites import check_switch
 from packhost_git.saving import SAVED, keep
 
 _BRANCH = (
@@ -76,6 +76,6 @@ def switch(repo: Repository, target: str, create: bool = False) -> str:
         raise NotFound(
             f'No branch or commit is "{target[:200]}".{did_you_mean(target, branches)} Set create to make it.'
         )
-    head = repo.head_or_empty_tree()
-    check_rewrite(repo, {name for tip in tips for name in differing(repo, head, tip, "--")})
+    for tip in tips:
+        check_switch(repo, tip)
     return repo.do("switch", *arguments)

@@ -7,12 +7,13 @@ from packhost import PackhostError
 from packhost.files import decode
 from packhost_git import patches
 from packhost_git.contents import object_at
-from packhost_git.replies import PAGE_BYTES, paged
+from packhost_git.replies import PAGE_BYTES, paged, room_for
 from packhost_git.repository import Repository, commit, commits
 
 MAX_COUNT = 1_000_000_000
 MAX_FILE_BYTES = 32_000_000
 
+_NO_FILES = "That commit changes no such files."
 _COMMIT_FORMAT = ["--format=medium", "--date=iso", "--encoding=UTF-8", "--no-show-signature", "--no-abbrev-commit"]
 # A colon inside braces belongs to the revision, as in main@{10:00}. ":2" is a stage of the index.
 _FILE_AT_REVISION = re.compile(r"(?::(?P<stage>[0-3])|(?P<revision>(?:[^:{]|\{[^}]*\})*)):(?P<path>.*)", re.DOTALL)
@@ -49,8 +50,9 @@ def log(
         if not revision and not repo.commit_id("HEAD"):
             return "There are no commits yet."
         raise
-    entries = output.decode(errors="replace").split("\0")
-    if len(output) == PAGE_BYTES:
+    room = room_for(output)
+    entries = output[:room].decode(errors="replace").split("\0")
+    if len(output) >= room:
         entries[-1:] = [""] if len(entries) > 1 else [f"{entries[0]}\n[The message is cut: use show.]\n", ""]
     elif len(entries) <= limit:
         return "\n".join(entries) or "No commits match."
@@ -68,8 +70,10 @@ def show(repo: Repository, revision: str, paths: list[str] | None = None, stat: 
     if ".." in revision:
         raise PackhostError("show takes one commit. For a range, use log or diff.")
     command = ["show", "--root", "--diff-merges=first-parent", *_COMMIT_FORMAT]
-    text = paged(patches.stat(repo, command, subject), page) if stat else patches.patch(repo, command, subject, page)
-    return text or "That commit changes no such files."
+    if stat:
+        message = repo.read("show", "--no-patch", "--no-color", *_COMMIT_FORMAT, subject[0], "--")
+        return paged(f"{message.decode(errors='replace')}\n{patches.stat(repo, command, subject) or _NO_FILES}", page)
+    return patches.patch(repo, command, subject, page) or _NO_FILES
 
 
 def _read_file(repo: Repository, source: str | int, path: str) -> str:

@@ -1,12 +1,13 @@
 """Merge, rebase, cherry-pick and revert, each of which may stop at a conflict."""
 
 import re
+from functools import partial
 from typing import Literal
 
 from packhost import PackhostError
 from packhost_git import rewrites
 from packhost_git.repository import Repository, commits, word, words_of
-from packhost_git.saving import save_work, way_back
+from packhost_git.saving import after_saving, overlooked_changes
 from packhost_git.state import conflicts, operation_in_progress
 
 Action = Literal["merge", "rebase", "cherry-pick", "revert", "continue", "skip", "abort"]
@@ -26,8 +27,7 @@ def integrate(repo: Repository, action: Action, revision: str | None = None) -> 
     if action == "rebase":
         return rebase(repo, revision)
     if action == "merge":
-        check_merge(repo, revision)
-        return proceed(repo, "merge", "--no-edit", word(revision))
+        return merge(repo, revision, ["merge", "--no-edit", word(revision)])
     # A merge commit stands for what it brought to its first parent.
     picks = [commits(revision)] if ".." in revision else ["--mainline=1", repo.existing_commit(revision)]
     rewrites.check_rewrite(repo, rewrites.by_picks(repo, picks[-1:]))
@@ -39,16 +39,26 @@ def refuse_if_busy(repo: Repository) -> None:
         raise PackhostError(f"A {operation} is in progress. First call integrate with continue or abort.")
 
 
-def check_merge(repo: Repository, revision: str) -> None:
-    names = rewrites.by_merge(repo, repo.existing_commit(revision))
-    rewrites.check_rewrite(repo, names | _stashed_meanwhile(repo, "merge"))
+def merge(repo: Repository, revision: str, command: list[str]) -> str:
+    rewrites.check_merge(repo, repo.existing_commit(revision))
+    return _start(repo, "merge", command)
 
 
 def rebase(repo: Repository, revision: str, *options: str) -> str:
-    names = rewrites.by_rebase(repo, repo.existing_commit(revision))
-    rewrites.check_rewrite(repo, names | _stashed_meanwhile(repo, "rebase"))
+    rewrites.check_rebase(repo, revision)
     before = repo.commit_id("HEAD")
-    return f"{proceed(repo, 'rebase', '--merge', *options, word(revision))}\nBefore, the branch was at {before}."
+    said = _start(repo, "rebase", ["rebase", "--merge", *options, word(revision)])
+    return f"{said}\nBefore, the branch was at {before}."
+
+
+def _start(repo: Repository, operation: str, command: list[str]) -> str:
+    """Git may stash and reset on the way, and its stash misses some changes and is in no list."""
+    at_risk = overlooked_changes(repo)
+    if repo.ask("config", "--type=bool", f"{operation}.autoStash") == "true":
+        at_risk |= rewrites.differing(repo, "--cached") | rewrites.differing(repo, "--ignore-submodules")
+        rewrites.check_rewrite(repo, at_risk)
+    run = partial(proceed, repo, *command)
+    return after_saving(repo, at_risk, operation, run) if at_risk else run()
 
 
 def proceed(repo: Repository, *arguments: str) -> str:
@@ -80,24 +90,14 @@ def _resume(repo: Repository, action: str) -> str:
         return proceed(repo, operation, "--continue")
 
     start = _record(repo, "rebase-merge/orig-head", "sequencer/head").decode().strip() if action == "abort" else ""
+    unstaged = rewrites.differing(repo, "--ignore-submodules") | overlooked_changes(repo)
+    reset = rewrites.differing(repo, "--cached", start or "HEAD", "--")
     # Only a rebase resets the files that are changed and not staged.
-    if operation == "rebase":
-        reset = rewrites.differing(repo, start or "HEAD", "--") | rewrites.assumed_unchanged(repo)
-    else:
-        reset = rewrites.differing(repo, "--cached", start or "HEAD", "--")
-    rewrites.check_rewrite(repo, reset)
-    unstaged = rewrites.differing(repo, "--ignore-submodules") | rewrites.assumed_unchanged(repo)
-    saved = way_back(save_work(repo, unstaged, f"{operation} --{action}"))
-    try:
-        return f"{proceed(repo, operation, f'--{action}') or f'Done: {operation} --{action}.'}\n{saved}"
-    except PackhostError as error:
-        raise PackhostError(f"{error}\n{saved}") from None
-
-
-def _stashed_meanwhile(repo: Repository, operation: str) -> set[str]:
-    if repo.ask("config", "--type=bool", f"{operation}.autoStash") != "true":
-        return set()
-    return rewrites.differing(repo, repo.head_or_empty_tree(), "--") | rewrites.assumed_unchanged(repo)
+    rewrites.check_rewrite(repo, reset | unstaged if operation == "rebase" else reset, [start or "HEAD"])
+    # None of these operations moves a submodule, and resetting one would discard work that is not saved.
+    command = ["-c", "submodule.recurse=false", operation, f"--{action}"]
+    reason = f"{operation} --{action}"
+    return after_saving(repo, unstaged, reason, lambda: proceed(repo, *command) or f"Done: {reason}.")
 
 
 def _record(repo: Repository, *names: str) -> bytes:

@@ -26,13 +26,16 @@ def pull(repo: Repository, rebase: bool | None = None) -> str:
         keep_merges = ["--rebase-merges"] if style in ("merges", "m") else []
         said = merging.rebase(repo, upstream, "--fork-point", *keep_merges)
     else:
-        merging.check_merge(repo, upstream)
         try:
-            said = merging.proceed(repo, "pull", "--no-edit", *(["--no-rebase"] if style else []), ".", upstream)
+            said = merging.merge(
+                repo, upstream, ["pull", "--no-edit", *(["--no-rebase"] if style else []), ".", upstream]
+            )
         except PackhostError as error:
-            if style or operation_in_progress(repo):
+            if style or operation_in_progress(repo) or not _has_diverged(repo, upstream):
                 raise
-            raise PackhostError(f"{error}\nIf the branches have diverged, set rebase to true or false.") from None
+            raise PackhostError(
+                f"{error}\nThe branches have diverged. To choose how they are joined, set rebase to true or false."
+            ) from None
     return f"{fetched}\n{said}".strip()
 
 
@@ -46,6 +49,11 @@ def push(repo: Repository, remote: str | None = None, name: str | None = None) -
             raise NotFound(f'"{name[:200]}" does not name one branch or tag. List them with refs.')
         destination = [*(destination or [_usual_remote(repo)]), ref]
     return repo.do("-c", "push.autoSetupRemote=true", "push", *destination)
+
+
+def _has_diverged(repo: Repository, upstream: str) -> bool:
+    counts = repo.ask("rev-list", "--count", "--left-right", f"HEAD...{upstream}", "--").split()
+    return bool(counts) and "0" not in counts
 
 
 def _named_remote(repo: Repository, remote: str | None) -> list[str]:

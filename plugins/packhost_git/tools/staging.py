@@ -1,10 +1,12 @@
 """From the work tree to a commit and back: add, restore and commit."""
 
+from collections.abc import Iterable
+
 from packhost import PackhostError
 from packhost_git.replies import some
-from packhost_git.repository import Repository, excluded, words_of
-from packhost_git.rewrites import assumed_unchanged, check_rewrite, differing
-from packhost_git.saving import save_work, way_back
+from packhost_git.repository import Repository, excluded, listing, words_of
+from packhost_git.rewrites import check_rewrite, differing
+from packhost_git.saving import after_saving, overlooked_changes, save_work
 from packhost_git.state import read_status
 
 
@@ -14,10 +16,10 @@ def add(repo: Repository, paths: list[str]) -> str:
         raise PackhostError('Nothing was staged: paths is empty. Name files, or "." for all.')
     pathspecs = repo.pathspecs(paths)
     changed = repo.names("ls-files", "--modified", "--others", "--exclude-standard", *pathspecs)
-    closed = sorted({name for name in changed if repo.roots.is_closed(repo.top / name)})
-    staged = repo.do("add", "--verbose", *pathspecs, *map(excluded, closed))
+    closed = _closed_among(repo, changed)
+    staged = _do_without(closed, repo, ["add", "--verbose"], pathspecs)
     if closed:
-        return f"{staged or 'Nothing was staged.'}\nLeft out, as they may hold keys or credentials: {some(closed)}"
+        return (staged or "Nothing was staged.") + _left_out(closed)
     return staged or "Nothing was staged: those paths have no unstaged changes."
 
 
@@ -27,19 +29,26 @@ def restore(repo: Repository, paths: list[str], staged: bool = False, source: st
         raise PackhostError('Nothing was restored: paths is empty. Name files, or "." for all.')
     pathspecs = repo.pathspecs(paths)
     origin = [repo.existing_commit(source)] if source else [repo.head_or_empty_tree()] if staged else []
+    command = ["restore", "--no-recurse-submodules", *(f"--source={tree}" for tree in origin)]
+    nothing = f"Nothing was restored: no tracked file in {some(paths)} differs. See status."
     if staged:
-        names = differing(repo, "--cached", *origin, *pathspecs)
-    else:
-        names = differing(repo, "--ignore-submodules", *origin, *pathspecs) | assumed_unchanged(repo, pathspecs)
-        check_rewrite(repo, names)
-    if not names:
-        raise PackhostError(f"Nothing was restored: no tracked file in {some(paths)} differs. See status.")
-    saved = save_work(repo, () if staged else names, "restore")
-    options = ["--staged" if staged else "--worktree", *(f"--source={tree}" for tree in origin)]
-    repo.do("restore", "--no-recurse-submodules", *options, *pathspecs)
-    if staged:
+        if not (names := differing(repo, "--cached", *origin, *pathspecs)):
+            raise PackhostError(nothing)
+        saved = save_work(repo, (), "restore")
+        repo.do(*command, "--staged", *pathspecs)
         return f"Reset in the index: {some(sorted(names))}\nTo undo that, call restore with staged and source={saved}."
-    return f"Restored: {some(sorted(names))}\n{way_back(saved)}"
+    names = differing(repo, "--ignore-submodules", *origin, *pathspecs)
+    names |= overlooked_changes(repo, pathspecs)
+    closed = _closed_among(repo, names)
+    if not (names := names.difference(closed)):
+        raise PackhostError(f"Nothing was restored.{_left_out(closed)}" if closed else nothing)
+    check_rewrite(repo, names)
+
+    def discard() -> str:
+        _do_without(closed, repo, command, pathspecs)
+        return f"Restored: {some(sorted(names))}{_left_out(closed)}"
+
+    return after_saving(repo, names, "restore", discard)
 
 
 def commit(repo: Repository, message: str, amend: bool = False) -> str:
@@ -55,3 +64,17 @@ def commit(repo: Repository, message: str, amend: bool = False) -> str:
     if not (amend or state.staged or state.conflicts):
         raise PackhostError("Nothing was committed, because nothing is staged. Use add first.")
     raise PackhostError(f"Nothing was committed.\n{words_of(outcome)}")
+
+
+def _closed_among(repo: Repository, names: Iterable[str]) -> list[str]:
+    return sorted({name for name in names if repo.roots.is_closed(repo.path_of(name))})
+
+
+def _do_without(closed: list[str], repo: Repository, command: list[str], pathspecs: list[str]) -> str:
+    """The paths are git's input, since there may be more of them than a command line holds."""
+    paths = listing([*pathspecs[1:], *map(excluded, closed)])
+    return repo.do(*command, "--pathspec-from-file=-", "--pathspec-file-nul", input=paths)
+
+
+def _left_out(closed: list[str]) -> str:
+    return f"\nLeft out, as they may hold keys or credentials: {some(closed)}" if closed else ""

@@ -3,9 +3,10 @@
 from typing import Literal
 
 from packhost import NotFound, PackhostError
+from packhost_git.replies import some
 from packhost_git.repository import Repository, words_of
-from packhost_git.rewrites import assumed_unchanged, by_picks, check_rewrite, differing, refuse_protected
-from packhost_git.saving import keep, save_work, way_back
+from packhost_git.rewrites import by_picks, check_rewrite, differing, refuse_protected
+from packhost_git.saving import after_saving, keep, overlooked_changes
 from packhost_git.state import conflicts
 
 
@@ -34,6 +35,8 @@ def stash(
         return f"Dropped {entry}. To get it back, call stash with action=apply and entry={stashed}."
     # A stash keeps its untracked files in a third parent.
     check_rewrite(repo, by_picks(repo, list(filter(None, [stashed, repo.commit_id(f"{stashed}^3")]))))
+    if action == "pop":  # It alone may hold what was staged, which is not applied.
+        keep(repo, stashed, f"popping {entry}")
     outcome = repo.attempt("stash", action, "--quiet", entry)
     if outcome.ok:
         return f"Applied {entry}{' and dropped it' if action == 'pop' else ''}."
@@ -42,19 +45,20 @@ def stash(
 
 def _push(repo: Repository, message: str | None, pathspecs: list[str], untracked: bool) -> str:
     changed = differing(repo, "--ignore-submodules", repo.existing_commit("HEAD"), *pathspecs)
-    unseen = assumed_unchanged(repo, pathspecs)
-    check_rewrite(repo, changed | unseen)
+    overlooked = overlooked_changes(repo, pathspecs)
+    check_rewrite(repo, changed | overlooked)
     options = [f"--message={message}"] if message else []
     if untracked:
         refuse_protected(repo, repo.names("ls-files", "--others", "--exclude-standard", *pathspecs))
         options.append("--include-untracked")
-    note = (
-        f"\nFiles marked assume-unchanged are not stashed. {way_back(save_work(repo, unseen, 'stash'))}"
-        if unseen
-        else ""
-    )
-    before = repo.commit_id("refs/stash")
-    said = repo.do("stash", "push", *options, *pathspecs)
-    if repo.commit_id("refs/stash") == before and not changed:
-        raise PackhostError("Nothing was stashed, since nothing has changed. For new files, set untracked.")
-    return said + note
+
+    def push() -> str:
+        before = repo.commit_id("refs/stash")
+        said = repo.do("stash", "push", *options, *pathspecs)
+        if repo.commit_id("refs/stash") == before and not changed:
+            raise PackhostError("Nothing was stashed, since nothing has changed. For new files, set untracked.")
+        return said + (
+            f"\nNot stashed, as git was told to overlook them: {some(sorted(overlooked))}" if overlooked else ""
+        )
+
+    return after_saving(repo, overlooked, "stash", push) if overlooked else push()

@@ -240,3 +240,29 @@ def test_continuing_or_aborting_does_not_rewrite_the_config(pack, repo):
     pack.call("integrate", action="abort")
     repo.git("merge", "side", check=False)
     assert "would rewrite mcp.toml" in pack.refused("integrate", action="abort")
+
+
+def test_restore_leaves_closed_files_out(pack, repo):
+    repo.commit("Add", {".env": "old"})
+    repo.write({".env": SECRET, "a.txt": "two\n"})
+    assert "credentials: .env" in pack.call("restore", paths=["."])
+    assert (repo.read(".env"), repo.read("a.txt")) == (SECRET, "one\n")
+    assert repo.git("show", "refs/packhost/saved:.env") == "old"
+    assert "credentials: .env" in pack.refused("restore", paths=["."])
+
+
+def test_a_verbose_commit_that_fails_shows_no_patch(pack, repo):
+    repo.commit("Add", {".env": "old"})
+    repo.commit("Second", {"a.txt": "two\n"})
+    repo.git("config", "commit.verbose", "2")
+    repo.git("restore", "--staged", "--source=HEAD~", "a.txt")
+    repo.write({".env": SECRET})
+    assert SECRET not in pack.refused("commit", message="", amend=True)
+
+
+def test_a_line_of_a_key_does_not_show_as_the_heading_of_a_hunk(pack, repo):
+    key = f"-----BEGIN PRIVATE KEY-----\n{SECRET * 9}\n-----END PRIVATE KEY-----"
+    repo.commit("Add", {"deploy": key})
+    repo.commit("End the line", {"deploy": key + "\n"})
+    repo.git("rm", "deploy")
+    assert pack.call("diff", revision="HEAD~..", context=0) == "[closed: deploy]\n"

@@ -126,3 +126,32 @@ def test_saving_needs_no_commit_and_no_identity(pack, root, home):
     assert repo.git("show", way_back(pack.call("restore", paths=["."])) + ":a.txt") == "later"
     pack.call("restore", paths=["."], staged=True)
     assert repo.git("status", "--short") == "?? a.txt"
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase"])
+def test_what_an_autostash_misses_is_saved(pack, repo, operation):
+    repo.commit("More", {"b.txt": "b\n"})
+    repo.commit_on("side", {"c.txt": "c\n"})
+    repo.git("config", f"{operation}.autoStash", "true")
+    repo.git("update-index", "--assume-unchanged", "a.txt")
+    repo.write({"a.txt": "overlooked\n", "b.txt": "staged\n"})
+    repo.git("add", "b.txt")
+    repo.write({"b.txt": "later\n"})
+    saved = way_back(pack.call("integrate", action=operation, revision="side"))
+    assert repo.git("show", f"{saved}:a.txt", f"{saved}~:b.txt") == "overlooked\nstaged"
+
+
+def test_a_popped_stash_keeps_what_was_only_staged(pack, repo):
+    repo.write({"a.txt": "staged\n"})
+    repo.git("add", ".")
+    repo.write({"a.txt": "later\n"})
+    pack.call("stash")
+    pack.call("stash", action="pop")
+    assert repo.git("show", "refs/packhost/saved^2:a.txt") == "staged"
+
+
+def test_an_overlooked_file_that_is_unchanged_is_no_obstacle(pack, repo):
+    repo.commit("Configure", {"mcp.toml": "# ours"})
+    repo.git("update-index", "--assume-unchanged", "mcp.toml")
+    repo.write({"a.txt": "two\n"})
+    assert pack.call("restore", paths=["."]).startswith("Restored: a.txt\n")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from packhost_git import replies
 
-MAX_REPLY = 32_000
+MAX_REPLY = 32_000  # In bytes, and under the size at which the host would cut it again.
 
 
 def pages(pack, tool, **arguments):
@@ -14,7 +14,7 @@ def pages(pack, tool, **arguments):
     while more := re.search(r"\n\[There is more: call again with page=(\d+)\.\]$", found[-1]):
         found[-1] = found[-1][: more.start()]
         found.append(pack.call(tool, **arguments, page=int(more[1])))
-    assert max(map(len, found)) < MAX_REPLY
+    assert max(len(page.encode()) for page in found) < MAX_REPLY
     return found
 
 
@@ -116,6 +116,8 @@ def test_show_gives_a_merge_what_it_brought(pack, repo):
     repo.commit_on("side", {"side.txt": "side\n"})
     repo.git("merge", "--no-ff", "--no-edit", "side")
     assert "+side" in pack.call("show", revision="HEAD")
+    summary = pack.call("show", revision="HEAD", stat=True)
+    assert summary.endswith("Merge branch 'side'\n\n1 file changed, 1 insertion(+)\n1\t0\tside.txt\n")
 
 
 def test_the_users_diff_settings_do_not_change_the_patch(pack, repo):
@@ -177,3 +179,26 @@ def test_a_long_blame_says_where_to_go_on(pack, repo):
     repo.commit("Long", {"a.txt": "line\n" * 700})
     assert pack.call("blame", path="a.txt").endswith("500\tline\n[There is more: call again with start=501.]")
     assert pack.call("blame", path="a.txt", start=501).endswith("700\tline")
+
+
+def test_pages_are_bounded_in_any_script_and_encoding(pack, repo):
+    thai = "วันนี้เราประชุมกันเรื่องแผนการทำงาน\n" * 900
+    repo.commit("Long", {"a.txt": thai.encode("cp874"), **{f"{'😀' * 50}{number}": "x" for number in range(40)}})
+    assert "".join(pages(pack, "show", revision="HEAD")).count("แผนการทำงาน") == 900
+    repo.hook("pre-commit", f"echo {'😀' * 7_000}")
+    assert len(pack.call("commit", message="", amend=True).encode()) < 7_000
+    assert len(pack.call("blame", path="a.txt").encode()) < MAX_REPLY
+
+
+def test_a_commit_with_a_broken_date_and_message_is_still_read(pack, repo):
+    person = b"A <a@example.com> 99999999999999 +9999"
+    tree = repo.git("rev-parse", "HEAD:").encode()
+    repo.write({"raw": b"tree %s\nauthor %s\ncommitter %s\n\nOdd\n\n" % (tree, person, person) + b"\xff" * 30_000})
+    odd = repo.git("hash-object", "-w", "--literally", "-t", "commit", "raw")
+    assert pack.call("blame", path="a.txt", revision=odd).endswith("(no date) A: Odd\n     1\tone")
+    assert len(pack.call("log", revision=odd).encode()) < MAX_REPLY
+
+
+def test_a_patch_too_big_to_count_gets_gits_stat(pack, repo):
+    repo.write({"a.txt": "line\n" * 400_000})
+    assert pack.call("diff").startswith("1 file changed, 400000 insertions(+), 1 deletion(-)\n400000\t1\ta.txt\n\ndiff")

@@ -67,7 +67,7 @@ def test_pull_fast_forwards(pack, repo, colleague):
 )
 def test_pull_merges_or_rebases_as_told(pack, repo, colleague, configured, arguments, commits):
     repo.commit("Ours", {"c.txt": "c"})
-    assert "set rebase" in pack.refused("pull")
+    assert "have diverged" in pack.refused("pull")
     repo.git("config", "pull.rebase", configured)
     pack.call("pull", **arguments)
     assert len(repo.subjects()) == commits
@@ -91,3 +91,54 @@ def test_a_remote_that_wants_a_password_fails_without_asking(pack, repo, tmp_pat
         finally:
             server.shutdown()
     assert not (tmp_path / "asked").exists()
+
+
+@pytest.mark.parametrize("rebase", [False, True])
+@pytest.mark.parametrize("hook", [".pre-commit-config.yaml", ".husky/pre-push", "ci/hooks/pre-push"])
+def test_hooks_that_the_team_has_published_come_and_go(pack, repo, colleague, hook, rebase):
+    repo.git("config", "core.hooksPath", "ci/hooks")
+    repo.commit("Ours", {"c.txt": "c"})
+    repo.git("branch", "older")
+    colleague.commit("Check", {hook: "lint"})
+    colleague.git("push")
+    pack.call("pull", rebase=rebase)
+    pack.call("switch", target="older")
+    assert not (repo.path / hook).exists()
+    pack.call("switch", target="main")
+    assert repo.read(hook) == "lint"
+
+
+def test_a_pull_that_brought_a_hook_can_be_aborted(pack, repo, colleague):
+    repo.commit("Ours", {"b.txt": "clash"})
+    colleague.commit("Check", {".husky/pre-push": "lint"})
+    colleague.git("push")
+    for rebase in (False, True):
+        assert "both added: b.txt" in pack.refused("pull", rebase=rebase)
+        pack.call("integrate", action="abort")
+        assert not (repo.path / ".husky").exists()
+
+
+def test_other_hooks_and_any_config_stay_out(pack, repo, colleague):
+    repo.commit_on("local", {".husky/post-checkout": "ours"})
+    colleague.commit_on("unreviewed", {".husky/post-checkout": "theirs"})
+    colleague.commit("Configure", {"mcp.toml": "", ".mcp.json": "{}"})
+    colleague.git("push", "--all")
+    assert "would rewrite .mcp.json, mcp.toml" in pack.refused("pull")
+    for branch in ("local", "origin/unreviewed"):
+        assert "would rewrite .husky" in pack.refused("switch", target=branch)
+        assert "would rewrite .husky" in pack.refused("integrate", action="merge", revision=branch)
+
+
+@pytest.mark.parametrize("rebase", [False, True])
+def test_our_edit_does_not_follow_a_file_that_became_a_hook(pack, repo, colleague, rebase):
+    (colleague.path / ".husky").mkdir()
+    colleague.git("mv", "a.txt", ".husky/post-merge")
+    colleague.commit("Make it a hook")
+    colleague.git("push")
+    repo.commit("Ours", {"a.txt": "one\nours\n"})
+    assert "would rewrite .husky/post-merge" in pack.refused("pull", rebase=rebase)
+
+
+def test_a_pull_with_nothing_to_bring_is_not_refused(pack, repo, remote):
+    repo.commit("Configure", {"mcp.toml": "# ours"})
+    assert "up to date" in pack.call("pull", rebase=True)
