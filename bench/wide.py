@@ -70,7 +70,7 @@ def measure(scratch: Path, servers: int) -> dict[str, float]:
             wrong = {"name": "host_call", "arguments": {"tool": "create_invoce", "arguments": {}}}
             figures["a wrong name"] = milliseconds(lambda: host.request("tools/call", **wrong), 3)
             figures["packhost call"] = milliseconds(command("call", "s0_echo"))
-    figures["doctor"] = milliseconds(command("doctor"))
+            figures["doctor"] = milliseconds(command("doctor"))
     figures["lock"] = milliseconds(command("lock", "--yes"))
     figures["list, with a lock"] = milliseconds(command("list"))
     figures["--help"] = milliseconds(command("--help"), 3)

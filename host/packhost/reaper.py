@@ -5,14 +5,18 @@ group or its environment, but it is found as long as it keeps one of the three. 
 descendant. Elsewhere a small shell waits on a pipe from the host, and runs this module when the pipe closes.
 """
 
+import math
 import os
 import secrets
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from typing import ClassVar
 
 import psutil
 
@@ -37,9 +41,9 @@ class Tree:
         _trees[self._mark] = pid
         _tell_watchdog()
 
-    def members(self) -> list[psutil.Process]:
-        """This blocks."""
-        return _members({self._mark}, {_trees[self._mark]})
+    def members(self, as_of: float = math.inf) -> list[psutil.Process]:
+        """This blocks. Trees that end together give a `time.monotonic()`, and share one look at the system."""
+        return _Census.since(as_of).members(self._mark, _trees[self._mark])
 
     def forget(self) -> None:
         del _trees[self._mark]
@@ -78,14 +82,35 @@ def _is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def _members(marks: Collection[str], leaders: Collection[int]) -> list[psutil.Process]:
-    found = set()
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            in_group = sys.platform != "win32" and (group := os.getpgid(process.pid)) and group in leaders
-            if process not in found and (in_group or process.environ().get(MARK) in marks):
-                found |= {process, *process.children(recursive=True)}
-    return list(found)
+class _Census:
+    """Every process, by its mark and by its group."""
+
+    _latest: ClassVar["_Census | None"] = None
+    _taking = threading.Lock()
+
+    def __init__(self) -> None:
+        self._began = time.monotonic()
+        self._processes = defaultdict[object, list[psutil.Process]](list)
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if sys.platform != "win32" and (group := os.getpgid(process.pid)):
+                    self._processes[group].append(process)
+                self._processes[process.environ().get(MARK)].append(process)
+
+    @classmethod
+    def since(cls, moment: float) -> "_Census":
+        with cls._taking:
+            if not cls._latest or cls._latest._began <= moment:
+                cls._latest = cls()
+            return cls._latest
+
+    def members(self, mark: str, leader: int) -> list[psutil.Process]:
+        found = set()
+        for process in (*self._processes[mark], *self._processes[leader]):
+            with suppress(psutil.Error):
+                if process not in found:
+                    found |= {process, *process.children(recursive=True)}
+        return list(found)
 
 
 def _tell_watchdog() -> None:
@@ -121,4 +146,5 @@ if __name__ == "__main__":
     trees = dict(argument.split(":") for argument in sys.argv[1:])
     # Twice, for whatever a process started while it was being ended.
     for _ in range(2):
-        end(_members(trees, set(map(int, trees.values()))))
+        census = _Census()
+        end({process for mark, leader in trees.items() for process in census.members(mark, int(leader))})

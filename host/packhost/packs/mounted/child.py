@@ -108,10 +108,11 @@ class _Child(LineStream):
 
     async def stop(self, tree: reaper.Tree) -> None:
         # Before the server leaves, while its children can still be traced to it.
-        members = await asyncio.to_thread(tree.members)
+        members = await asyncio.to_thread(tree.members, time.monotonic())
         self._writer.close()
         await self._exits_within(EXIT_PATIENCE)
-        await asyncio.to_thread(lambda: reaper.end({*members, *tree.members()}))
+        members += await asyncio.to_thread(tree.members, time.monotonic())
+        await asyncio.to_thread(reaper.end, set(members))
         tree.forget()
         self._stderr_task.cancel()
         self._exit_task.cancel()
