@@ -7,6 +7,8 @@ import importlib
 import inspect
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points, version
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, get_type_hints
 
 import pluggy
@@ -67,6 +69,13 @@ class Plugins:
             case rivals:
                 names = " and ".join(sorted(map(distribution_of, rivals)))
                 raise PackhostError(f'{names} both claim the name "{name}". Uninstall one of them.')
+
+    def code_of(self, name: str) -> list[Path]:
+        """The package or module behind a name, if it is installed. Nothing is imported."""
+        for entry_point in self._entry_points.select(name=name):
+            if spec := find_spec(entry_point.module.partition(".")[0]):
+                return [Path(place) for place in (*(spec.submodule_search_locations or ()), spec.origin) if place]
+        return []
 
     def load(self, name: str) -> Plugin:
         entry_point = self.find(name)

@@ -121,3 +121,11 @@ def test_a_damaged_or_unwritable_cache_is_harmless(serve, home, monkeypatch):
     assert serve("[packs.sample]").tools() == expected
     monkeypatch.setenv("PACKHOST_HOME", os.fspath(listing))
     assert serve("[packs.sample]").tools() == expected
+
+
+def test_no_tool_can_change_the_code_of_an_enabled_pack(serve, install):
+    site = install("sample").parent
+    wire = serve(f"[packs.fs]\nuse = 'filesystem'\nroots = ['{site}']\n[packs.sample]")
+    for name in ("sample_pack.py", "sitecustomize.py"):
+        assert "protected" in wire.refused("fs_write", path=name, content="")
+    wire.call("fs_write", path="other.py", content="")

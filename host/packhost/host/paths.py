@@ -11,15 +11,20 @@ from packhost.config import Config, lock_beside, user_config_file
 from packhost.errors import ConfigError
 from packhost.folders import cache_folder, state_folder
 from packhost.packs import Source
+from packhost.plugins import Plugins
 
 
-def host_paths(config: Config, sources: Iterable[Source]) -> list[Path]:
+def host_paths(config: Config, sources: Iterable[Source], plugins: Plugins) -> list[Path]:
     paths = [state_folder(), cache_folder()]
     for file in filter(None, [config.file, user_config_file()]):
         paths += [file, lock_beside(file)]
     # Not all of sys.prefix, which for a system Python is /usr and may hold the user's projects.
     paths += [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib", "scripts")]
     paths += [Path(sys.prefix, "pyvenv.cfg"), Path(site.getusersitepackages())]
+    # An editable install leaves code in its project.
+    names = [*config.host.hooks, *(table.use for table in config.packs.values())]
+    paths += [Path(__file__).parent.parent, *(path for name in names for path in plugins.code_of(name))]
+    paths += [Path(folder, f"{name}customize.py").absolute() for folder in sys.path for name in ("site", "user")]
     for source in sources:
         with suppress(ConfigError):  # Such a pack does not run.
             paths += source.code_files()

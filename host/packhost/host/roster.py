@@ -163,7 +163,7 @@ class Roster:
 
     def _host_paths(self) -> list[Path]:
         if self._known_paths is None:
-            self._known_paths = host_paths(self.config, [pack.source for pack in self.packs.values()])
+            self._known_paths = host_paths(self.config, [pack.source for pack in self.packs.values()], self._plugins)
         return self._known_paths
 
     def _on_change(self, pack: Pack, event: ServerEvent | None) -> None:

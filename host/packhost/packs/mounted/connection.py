@@ -41,8 +41,8 @@ _NO_SPAN: Any = _NoSpan()
 class Failure(PackhostError):
     """A request that the server did not answer."""
 
-    def __init__(self, namespace: str, reason: str) -> None:
-        super().__init__(f'The pack "{namespace}" failed. {reason}')
+    def __init__(self, namespace: str, reason: str, about_the_call: str = "") -> None:
+        super().__init__(f'The pack "{namespace}" failed. {reason}{about_the_call}')
         self.reason = reason
 
 
@@ -121,7 +121,7 @@ class Connection:
         else:
             await asyncio.wait([self.lost], timeout=1)
             reason = self._lose("It no longer reads its input.")
-        return Failure(self.namespace, f"{reason}\nThe call was not sent again, since it may have run.")
+        return Failure(self.namespace, reason, "\nThe call was not sent again, since it may have run.")
 
     async def _read(self) -> None:
         await self._dispatcher.run(self._answer, _ignore, self._hear)
