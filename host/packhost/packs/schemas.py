@@ -78,14 +78,14 @@ def _compiles(node: Json, root: Json) -> bool:
 def _resolves(reference: str, root: Json) -> bool:
     try:
         Registry().resolver_with_root(DRAFT202012.create_resource(root)).lookup(reference)
-    except Unresolvable:
+    except (Unresolvable, ValueError, TypeError, AttributeError):  # The rest are for pointers at what is no schema.
         return False
     return True
 
 
 def _mend_members(root: Json) -> Json:
-    """Clients parse these two keys, and one that fails to parse fails the whole list."""
-    mended = _without(root, "properties", "required")
+    """Clients parse these keys, and one that fails to parse fails the whole list."""
+    mended = _without(root, "properties", "required", *([] if isinstance(root.get("$schema"), str) else ["$schema"]))
     if isinstance(properties := root.get("properties"), dict):
         mended["properties"] = {name: _as_object(value) for name, value in properties.items()}
     if isinstance(required := root.get("required"), list):
