@@ -10,7 +10,9 @@ import re
 import sys
 import tempfile
 import threading
+import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +21,7 @@ import psutil
 from bench.harness import Server, describe_machine, packhost
 
 CONFIG = '[packs.fs]\nuse = "filesystem"\nroots = ["root"]'
+TRIALS = 4
 Tree = dict[str, str]
 
 
@@ -64,9 +67,12 @@ class Trial:
         with packhost(self.scratch, CONFIG) as host:
             self.recover(host)
             host.call("fs_write", path="warm", content="é")  # So that no kill is spent on an import.
+            start = time.perf_counter()
             host.call("fs_undo")
+            # Within the next twenty calls or so, however fast the machine is.
+            delay = self.chance.uniform(0, 40 * (time.perf_counter() - start))
             [process] = psutil.Process().children()
-            threading.Timer(self.chance.uniform(0, 0.15), process.kill).start()
+            threading.Timer(delay, process.kill).start()
             while True:
                 tool, arguments, after = self.next_call()
                 try:
@@ -88,19 +94,25 @@ class Trial:
             self.tree = after
 
 
-def main(scratch: Path, kills: int) -> None:
-    (scratch / "root").mkdir()
-    trial = Trial(scratch, random.Random(0))
-    for _ in range(kills):
-        trial.kill_once()
-    with packhost(scratch, CONFIG) as host:
-        trial.recover(host)
-    for tool in sorted({tool for tool, _ in trial.outcomes}):
-        print(f"{tool:<8} left the old tree {trial.outcomes[tool, False]} times, the new {trial.outcomes[tool, True]}")
-    print(f"{kills} kills, no file damaged")
+def run_trial(seed: int, kills: int) -> Counter:
+    with tempfile.TemporaryDirectory() as folder:
+        trial = Trial(Path(folder).resolve(), random.Random(seed))
+        (trial.scratch / "root").mkdir()
+        for _ in range(kills):
+            trial.kill_once()
+        with packhost(trial.scratch, CONFIG) as host:
+            trial.recover(host)
+    return trial.outcomes
+
+
+def main(kills: int) -> None:
+    describe_machine()
+    with ProcessPoolExecutor(TRIALS) as pool:
+        outcomes = sum(pool.map(run_trial, range(TRIALS), [kills // TRIALS] * TRIALS), Counter())
+    for tool in sorted({tool for tool, _ in outcomes}):
+        print(f"{tool:<8} left the old tree {outcomes[tool, False]} times, and the new {outcomes[tool, True]}")
+    print(f"{outcomes.total()} kills, no file damaged")
 
 
 if __name__ == "__main__":
-    describe_machine()
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder).resolve(), 200 if "--wide" in sys.argv else 40)
+    main(200 if "--wide" in sys.argv else 40)
