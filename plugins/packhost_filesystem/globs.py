@@ -20,6 +20,9 @@ def compile_glob(pattern: str) -> Callable[[str], bool]:
     """A test of relative paths with `/` in them. A pattern with no `/` matches a name at any depth."""
     if not 0 < len(pattern) <= MAX_LENGTH:
         raise PackhostError(f"A glob has 1 to {MAX_LENGTH} characters, such as *.py or src/**/*.{{js,ts}}.")
+    if pattern.startswith("!"):
+        excluded = compile_glob(pattern.lstrip("!"))
+        return lambda path: not excluded(path)
     tests = [_compile_one(alternative) for alternative in _expand(pattern)]
     return tests[0] if len(tests) == 1 else lambda path: any(test(path) for test in tests)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from packhost import PackhostError
-from packhost.files import Roots
+from packhost.files import Roots, detect_encoding
 from packhost_filesystem.deadline import Gathered, gather
 from packhost_filesystem.workspace import Workspace
 
@@ -21,6 +21,17 @@ T = TypeVar("T")
 
 OLDEST_VERSION = 13
 _MISSING = f"ripgrep was not found, so find and grep will fail. Put rg {OLDEST_VERSION} or later on the PATH."
+_WEB_NAMES = {
+    "utf-16-le": "utf-16le",
+    "utf-16-be": "utf-16be",
+    "iso2022_jp": "iso-2022-jp",
+    "mac-roman": "macintosh",
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
+    "cp950": "big5",
+    "big5hkscs": "big5",
+    "cp874": "windows-874",
+}
 _ALWAYS = ["--no-config", "--hidden", "--glob=!.git", "--path-separator=/"]
 
 
@@ -41,7 +52,13 @@ def selection(folder: Path, exclude: Sequence[str], ignored: bool) -> list[str]:
 def narrowing(glob: str) -> list[str]:
     """Options that spare ripgrep files that a glob cannot match. Unlike its `--glob`, a type obeys .gitignore."""
     suffixes = re.search(r"\.(\w+|\{\w+(,\w+)+\})\Z", glob, re.ASCII)
-    return [f"--type-add=wanted:*{suffixes[0]}", "--type=wanted"] if suffixes else []
+    return [f"--type-add=wanted:*{suffixes[0]}", "--type=wanted"] if suffixes and not glob.startswith("!") else []
+
+
+def decoding(encoding: str | None) -> list[str]:
+    """The option for an encoding as `read` names it, or as Python does. Ripgrep knows only the web's names."""
+    codec = detect_encoding(b"", encoding).codec if encoding else None
+    return [f"--encoding={_WEB_NAMES.get(codec, codec.replace('_', '-'))}"] if codec else []
 
 
 def run(

@@ -43,7 +43,7 @@ def register(server: MCPServer, workspace: Workspace) -> None:
     ) -> str:
         """Find files by glob: *.py at any depth, src/**/*.{js,ts}, or folders: test*/. Skips what .gitignore lists unless ignored is true."""  # noqa: E501
         folder = workspace.folder(path)
-        matches = compile_glob(pattern.removeprefix(f"{folder.as_posix()}/").removesuffix("/"))
+        matches = _glob_in(folder, pattern.removesuffix("/"))
         names = _folder_names if pattern.endswith("/") else _file_names
         arguments = ["--files", "--null", *ripgrep.selection(folder, exclude or (), ignored)]
         found = ripgrep.run(workspace, arguments, folder, lambda output: filter(matches, names(output)), MAX_PATHS)
@@ -53,7 +53,8 @@ def register(server: MCPServer, workspace: Workspace) -> None:
             offset,
             lambda name: None if _closed(workspace, folder, name) else prefix + name + suffix,
         )
-        return (shown or _word_nothing(found.stopped, {IGNORED_HINT: not ignored})) + found.note
+        hints = {IGNORED_HINT: not ignored, "To find folders, end the pattern with /.": not suffix}
+        return (shown or _word_nothing(found.stopped, hints)) + found.note
 
     @server.tool(annotations=READS)
     def grep(
@@ -69,17 +70,18 @@ def register(server: MCPServer, workspace: Workspace) -> None:
     ) -> str:
         """Search file contents by regular expression. glob and ignored work as in find."""
         folder, target = _target(workspace, path)
-        options = {"--fixed-strings": literal, "--ignore-case": ignore_case, f"--encoding={encoding}": encoding}
+        options = {"--fixed-strings": literal, "--ignore-case": ignore_case}
         arguments = [
             *("--json", "--line-buffered", "--crlf", "--engine=auto", f"--context={context}", f"--regexp={pattern}"),
             # Ripgrep holds back a file's matches until it has them all, and a huge log can have millions.
             f"--max-count={MAX_LINES + 1}",
             *(option for option, wanted in options.items() if wanted),
             *ripgrep.selection(folder, (), ignored),
+            *ripgrep.decoding(encoding),
             *ripgrep.narrowing(glob or "*"),
             *("--", target),
         ]
-        matches = compile_glob(glob or "*")
+        matches = _glob_in(folder, glob or "*")
         parse = partial(_lines, wanted=lambda name: matches(name) and not _closed(workspace, folder, name))
         found = ripgrep.run(workspace, arguments, folder, parse, MAX_LINES)
         prefix = _prefix(workspace, folder)
@@ -90,6 +92,11 @@ def register(server: MCPServer, workspace: Workspace) -> None:
             "A match cannot span lines.": "\n" in pattern or r"\n" in pattern,
         }
         return (page(lines, offset) or _word_nothing(found.stopped, hints)) + found.note
+
+
+def _glob_in(folder: Path, pattern: str) -> Callable[[str], bool]:
+    start = f"{folder.as_posix()}/"
+    return compile_glob(f"./{pattern.removeprefix(start)}" if pattern.startswith(start) else pattern)
 
 
 def _word_nothing(stopped: str | None, hints: dict[str, bool]) -> str:

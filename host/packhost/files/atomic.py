@@ -47,7 +47,7 @@ def staged(path: Path) -> Iterator[Path]:
     except BaseException as error:
         with suppress(OSError):
             remove(draft)
-        if isinstance(error, OSError) and error.filename in (None, str(draft), draft):
+        if isinstance(error, OSError) and error.errno and error.filename in (None, str(draft), draft):
             error.filename = str(path)
         raise
 

@@ -117,7 +117,7 @@ class Change:
         if os.path.lexists(real):
             # Where case is ignored, a new spelling of a name seems to be taken already.
             if not (renaming and real.name not in os.listdir(real.parent) and real.samefile(source)):  # noqa: PTH208
-                raise PackhostError(f"{real} already exists. Give the whole new path, or delete what is there first.")
+                raise PackhostError(f"{real} already exists. Give the whole new path, with a name that is free.")
         elif real.is_relative_to(source):
             raise PackhostError(f"{source} cannot go inside itself.")
         return real

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
@@ -78,6 +79,8 @@ class Roots:
                 raise self._closed(old if was_closed else new)
             if moving:
                 _refuse_protected(before.of_entry(old, status), old)
+            elif stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
+                raise PackhostError(f"{old} is a pipe, socket or device, which cannot be copied.")
             _refuse_protected(GIT if is_head(old) else after.of_entry(new, status), new)
 
     def check_removal(self, tree: Path, at: Path, *, undoable: bool) -> None:

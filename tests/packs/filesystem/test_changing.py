@@ -123,6 +123,12 @@ def test_folders_are_made_copied_moved_and_deleted_and_nothing_is_overwritten(fs
     assert snapshot(root) == before
 
 
+def test_a_pipe_that_stops_a_copy_is_named(fs, root, plant):
+    plant({"d/a": ""})
+    os.mkfifo(root / "d" / "queue")
+    assert "queue is a pipe" in fs.refused("copy", source="d", destination="e")
+
+
 def test_undo_never_takes_another_clients_change(fs, root):
     other = fs.another_caller()
     fs.call("write", path="mine", content="")

@@ -47,6 +47,7 @@ def test_the_systems_ripgrep_comes_first_unless_it_is_old_or_tools_could_change_
         ("[ab].?s", "a.js src/b.js"),
         ("*.yml", ".github/ci.yml"),
         ("de*/", "src/deep/"),
+        ("!*.js", ".github/ci.yml src/deep/d.ts"),
     ],
 )
 def test_files_are_found_by_glob(fs, plant, pattern, found):
@@ -84,10 +85,24 @@ def test_an_anchored_rule_holds_in_a_search_of_a_subfolder(fs, root, plant):
     assert fs.call("grep", path="src", pattern="x") == "src/a.py:1:x"
 
 
-def test_grep_takes_the_globs_of_find(fs, plant):
+def test_grep_takes_the_globs_of_find(fs, root, plant):
     plant(dict.fromkeys(["a.js", "src/b.ts", "src/.c.js", "src/d.py", "src/Makefile"], "x"))
     assert fs.call("grep", pattern="x", glob="src/*.{js,ts}") == "src/.c.js:1:x\nsrc/b.ts:1:x"
     assert fs.call("grep", pattern="x", glob="{Makefile,*.py}") == "src/Makefile:1:x\nsrc/d.py:1:x"
+    assert fs.call("grep", pattern="x", glob="!*.{js,ts,py}") == "src/Makefile:1:x"
+    assert fs.call("grep", pattern="x", glob=f"{root}/*.js") == "a.js:1:x"
+
+
+def test_grep_takes_the_encodings_that_read_names(fs, plant):
+    for word, name in [
+        ("é", "latin-1"),
+        ("é", "UTF-16-BE"),
+        ("日本", "EUC_JP"),
+        ("日本", "Shift_JIS"),
+        ("한", "CP949"),
+    ]:
+        plant({"a": f"{word}\n".encode(name)})
+        assert fs.call("grep", pattern=word, encoding=name) == f"a:1:{word}"
 
 
 def test_a_gitignore_above_the_repository_hides_nothing(fs, root, plant):
