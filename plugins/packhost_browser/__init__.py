@@ -35,7 +35,8 @@ def packhost_server(settings: Settings, mount: Mount) -> MCPServer[None]:
 
     server = MCPServer("browser", instructions=INSTRUCTIONS, lifespan=lifespan)
     for tool, hints in TOOLS:
-        server.add_tool(dispatcher.bind(tool), annotations=hints, structured_output=False)
+        bound = dispatcher.bind(tool, read_only=bool(hints.read_only_hint))
+        server.add_tool(bound, annotations=hints, structured_output=False)
     for prompt in (prompts.sort_links, prompts.check_page):
         server.prompt()(prompt)
     return server

@@ -38,12 +38,11 @@ class Origin:
     @classmethod
     def parse(cls, text: str) -> Self:
         parts = urlsplit(text if "://" in text else f"//{text}")
-        is_bare = parts.path in ("", "/") and not (parts.query or parts.username)
-        is_host = re.fullmatch(r"(\*\.)?[^*\s]+", parts.hostname or "")
+        is_bare = parts.path in ("", "/") and not (parts.query or parts.fragment or parts.username)
+        is_host = re.fullmatch(r"(\*\.)?[^*\s.][^*\s]*", parts.hostname or "")
         if not (is_host and is_bare and parts.scheme in ("", *DEFAULT_PORTS)):
             raise ValueError(f'"{text}" is not an origin, such as example.com, *.example.com or http://localhost:3000')
-        host = is_host[0].encode("idna").decode()
-        return cls(parts.scheme, _canonical(host), parts.port or DEFAULT_PORTS.get(parts.scheme))
+        return cls(parts.scheme, _canonical(is_host[0]), parts.port or DEFAULT_PORTS.get(parts.scheme))
 
     def covers(self, other: "Origin") -> bool:
         is_under = self.host.startswith("*.") and f".{other.host}".endswith(self.host[1:])
@@ -64,11 +63,16 @@ class Rules:
         return ["*"] if self.limit_origins else [f"*{part}*" for part in [*prefixes, *METADATA_NAMES, "]"]]
 
     def objection(self, url: str) -> str | None:
-        """Why the browser may not request this address, which is spelt as the browser spells it."""
-        parts = urlsplit(url)
-        if parts.scheme not in DEFAULT_PORTS:
-            return "only http and https addresses open"
-        origin = Origin(parts.scheme, _canonical(parts.hostname or ""), parts.port or DEFAULT_PORTS[parts.scheme])
+        """Why the browser may not request this address."""
+        try:
+            parts = urlsplit(url)
+            if parts.scheme not in DEFAULT_PORTS:
+                return "only http and https addresses open"
+            origin = Origin(parts.scheme, _canonical(parts.hostname or ""), parts.port or DEFAULT_PORTS[parts.scheme])
+        except ValueError:
+            return "it is not a valid address"
+        if not origin.host:
+            return "it names no host"
         if is_metadata(origin.host):
             return "it is a cloud metadata address"
         if any(pattern.covers(origin) for pattern in self._denied):
@@ -91,15 +95,15 @@ def is_metadata(host: str) -> bool:
 def complete(url: str) -> str:
     """The address that a person means, who may have left out the scheme."""
     url = url.strip()
-    if re.match(r"(?!localhost:)[a-zA-Z][\w+-]*:", url):
+    is_local = re.match(r"(([\w.-]+\.)?localhost|[\d.]+|\[.*\])($|[:/?#])|[\w-]+:\d{2,5}($|[/?#])", url)
+    if not is_local and re.match(r"[a-zA-Z][\w+-]*:", url):
         return url
-    is_local = re.match(r"(([\w.-]+\.)?localhost|[\d.]+|\[.*\])($|[:/?#])", url)
     return f"{'http' if is_local else 'https'}://{url}"
 
 
 def _canonical(host: str) -> str:
     """One spelling for each host: an IPv4 address can also be one number, octal, hex, or part of an IPv6 address."""
-    host = host.lower().removesuffix(".")
+    host = (host if host.isascii() else host.encode("idna").decode()).lower().removesuffix(".")
     with suppress(OSError, ValueError):
         return socket.inet_ntoa(socket.inet_aton(host))
     with suppress(ValueError):

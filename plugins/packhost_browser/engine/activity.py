@@ -28,6 +28,7 @@ class Activity:
         self.requests: deque[tuple[int, Request]] = deque(maxlen=MAX_REQUESTS)
         """The latest, each with its number."""
         self._page = page
+        self._devtools: CDPSession | None = None
         self._awaited: set[object] = set()
         self._idle = asyncio.Event()
         self._arrivals = 0
@@ -39,8 +40,9 @@ class Activity:
         page.on("requestfailed", self.arrived)
         page.on("download", lambda _: self.arrived(POPUP))
 
-    async def follow(self, devtools: CDPSession) -> None:
+    async def follow(self) -> None:
         """Playwright tells of a navigation or a popup only once it is under way, which is too late to wait for it."""
+        devtools = self._devtools = await self._page.context.new_cdp_session(self._page)
         main_frame = (await devtools.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
 
         def requested(event: Json) -> None:
@@ -65,6 +67,11 @@ class Activity:
         devtools.on("Page.frameNavigated", committed)
         devtools.on("Page.windowOpen", lambda _: self.expect(POPUP))
         await devtools.send("Page.enable")
+
+    async def stop_loading(self) -> None:
+        if self._devtools:
+            with suppress(Error):  # The page has just closed, or the next one has come.
+                await self._devtools.send("Page.stopLoading")
 
     @property
     def is_leaving(self) -> bool:

@@ -7,6 +7,7 @@ import asyncio
 import logging
 import os
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
@@ -26,11 +27,13 @@ SWITCHES = ["--disable-quic"]
 
 
 class Chromium:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, make_room: Callable[[], Awaitable[None]]) -> None:
         self.rules = Rules(settings.allow_origins, settings.deny_origins)
         self.is_attached = bool(settings.cdp)
-        self._settings = settings
-        self._starting = asyncio.Lock()
+        self.is_attended = self.is_attached or not settings.headless
+        """Whether a person may be using it too."""
+        self._settings, self._make_room = settings, make_room
+        self._opening = asyncio.Lock()
         self._cleanup = AsyncExitStack()
         self._browser: Browser | None = None
         self._profile: BrowserContext | None = None
@@ -39,14 +42,15 @@ class Chromium:
 
     async def open_context(self, report: Progress, *, claimant: str | None) -> BrowserContext:
         """A context of its own, except that the first `claimant` gets the profile's, and keeps it."""
-        async with self._starting:
+        async with self._opening:
             if not (self._browser and await _is_alive(self._browser)):
                 await self.stop()
                 self._browser = await self._start(report)
-        if self._profile and claimant and self.profile_owner in (None, claimant):
-            self.profile_owner = claimant
-            return self._profile
-        return await self._prepare(await self._browser.new_context(no_viewport=not self._settings.headless))
+            if self._profile and claimant and self.profile_owner in (None, claimant):
+                self.profile_owner = claimant
+                return self._profile
+            await self._make_room()
+            return await self._prepare(await self._browser.new_context(no_viewport=not self._settings.headless))
 
     def is_profile(self, context: BrowserContext) -> bool:
         return context is self._profile

@@ -1,33 +1,70 @@
-"""One browser, shared by callers who share nothing else."""
+"""One browser, shared by callers who share nothing else.
 
+Callers leave without a word, so the silent ones lose their tabs: after a time, or sooner if the browser is full.
+A lone caller, as on stdio, keeps them, and so does the one who holds the profile.
+"""
+
+import asyncio
 from time import monotonic
 
-from packhost import Mount
+from packhost import Mount, PackhostError
 from packhost_browser.engine.chromium import Chromium
 from packhost_browser.engine.session import Session
 from packhost_browser.engine.transfers import Transfers
 from packhost_browser.settings import Settings
 
-ABANDONED_AFTER = 3600.0
+MAX_CONTEXTS_IN_ALL = 30
+MAX_CALLERS_REMEMBERED = 1000
+IDLE_SECONDS = 1800.0
+IDLE_SECONDS_WHEN_FULL = 120.0
+SWEEP_SECONDS = 60.0
 
 
 class Engine:
     def __init__(self, settings: Settings, mount: Mount) -> None:
-        self._chromium, self._transfers = Chromium(settings), Transfers(settings, mount)
+        self._chromium, self._transfers = Chromium(settings, self._make_room), Transfers(settings, mount)
         self._sessions: dict[str, Session] = {}
+        self._sweeper: asyncio.Task[None] | None = None
 
-    async def session(self, caller: str) -> Session:
+    def session(self, caller: str) -> Session:
         if caller not in self._sessions:
-            await self._clear_abandoned()
-            self._sessions.setdefault(caller, Session(caller, self._chromium, self._transfers))
+            if self._sessions and not self._sweeper:
+                self._sweeper = asyncio.create_task(self._sweep())
+            if len(self._sessions) >= MAX_CALLERS_REMEMBERED:
+                self._forget_one()
+            self._sessions[caller] = Session(caller, self._chromium, self._transfers)
         return self._sessions[caller]
 
     async def close(self) -> None:
+        if self._sweeper:
+            self._sweeper.cancel()
         await self._chromium.stop()
 
-    async def _clear_abandoned(self) -> None:
-        """Callers leave without a word, so each newcomer makes room."""
-        for caller, session in list(self._sessions.items()):
-            if monotonic() - session.called_at > ABANDONED_AFTER and caller != self._chromium.profile_owner:
-                self._sessions.pop(caller, None)
-                await session.tabs.close_all()
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            while session := self._longest_silent(IDLE_SECONDS):
+                await session.expire(f"after {IDLE_SECONDS / 60:g} minutes without a call")
+
+    async def _make_room(self) -> None:
+        while sum(session.tabs.context_count for session in self._sessions.values()) >= MAX_CONTEXTS_IN_ALL:
+            if not (session := self._longest_silent(IDLE_SECONDS_WHEN_FULL)):
+                raise PackhostError(
+                    f"The browser is full: its callers are using {MAX_CONTEXTS_IN_ALL} contexts. "
+                    "Close one of yours, or try again in a few minutes."
+                )
+            await session.expire("while you were idle, to make room for another caller")
+
+    def _longest_silent(self, seconds: float) -> Session | None:
+        """Of those that have something to close, and have been silent for this long."""
+        session = next((session for session in self._idle() if session.tabs.context_count), None)
+        return session if session and monotonic() - session.answered_at >= seconds else None
+
+    def _forget_one(self) -> None:
+        if session := next((session for session in self._idle() if not session.tabs.context_count), None):
+            del self._sessions[session.caller]
+
+    def _idle(self) -> list[Session]:
+        owner = self._chromium.profile_owner
+        idle = [session for session in self._sessions.values() if not session.calls and session.caller != owner]
+        return sorted(idle, key=lambda session: session.answered_at)

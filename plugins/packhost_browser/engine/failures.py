@@ -24,9 +24,9 @@ def cause_of(error: Error) -> str:
     return clip(re.sub(r"^\w+\.\w+: (Error: )?", "", error.message).partition("\n")[0], 500)
 
 
-def obstacle_in(error: Error) -> str | None:
+def obstacle_in(log: str) -> str | None:
     """What kept an element from taking an action, as the rest of a sentence about it. None if it did take it."""
-    for entry in reversed(error.message.splitlines()):
+    for entry in reversed(log.splitlines()):
         if cover := re.search(r"- (<.*) intercepts pointer events", entry):
             return f"is covered by another element. Close or answer that first:\n{fence(clip(cover[1]))}"
         if re.search(r"- (performing \w+ action|\w+ action done)", entry):

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from markdownify import markdownify
 from playwright.async_api import Error, Frame, Page, Response
 
-from packhost import Json
 from packhost_browser import scripts
 from packhost_browser.engine.activity import live_frames
+from packhost_browser.text.markdown import to_markdown
 from packhost_browser.text.passwords import MASK, Passwords
 from packhost_browser.text.snapshot import Line, Snapshot
 
@@ -32,26 +31,30 @@ class Reader:
         self.title = ""
         self.focused: str | None = None
         """The ref of the element that keys went to, at the last snapshot."""
-        self._page, self._passwords, self._refs = page, passwords, refs
+        self.passwords = passwords
+        self._page, self._refs = page, refs
         self._inner_frames: dict[str, Frame] = {}
+        self._converted = "", ""
 
     def frame_of(self, ref: str) -> Frame:
         return self._inner_frames.get(ref, self._page.main_frame)
 
     async def snapshot(self) -> Snapshot:
         self.focused, self._inner_frames = None, {}
-        return Snapshot(await self._lines(self._page.main_frame, 0))
+        lines = await self._lines(self._page.main_frame, 0)
+        return await asyncio.to_thread(self._masked, lines)
 
     async def describe(self) -> None:
         """Learn the title and the passwords, as a snapshot would."""
         for frame in reversed(await self._ask_all(scripts.DESCRIBE)):
             self.title = frame["title"]
-            self._passwords.learn(frame["passwords"])
+            self.passwords.learn(frame["passwords"])
 
     async def markdown(self) -> str:
         html = "<hr>".join(filter(None, await self._ask_all(scripts.HTML, only_shown=True)))
-        style: Json = {"heading_style": "ATX", "bullets": "-", "escape_underscores": False, "table_infer_header": True}
-        return (await asyncio.to_thread(markdownify, html, **style)).strip()
+        if html != self._converted[0]:  # Else each part would cost as much as the whole.
+            self._converted = html, await asyncio.to_thread(to_markdown, html)
+        return self._converted[1]
 
     async def links(self) -> dict[str, str]:
         """Each address once, with the first text that was given for it."""
@@ -78,18 +81,22 @@ class Reader:
                 return (await response.body()).decode(errors="replace")
         return "(The body has not all arrived, or the browser did not keep it.)"
 
+    def _masked(self, lines: list[Line]) -> Snapshot:
+        """Before anything can cut a line short, and so leave half a password."""
+        return Snapshot([Line(depth, ref, self.passwords.mask(text)) for depth, ref, text in lines])
+
     async def _lines(self, frame: Frame, depth: int) -> list[Line]:
         first = self._refs.next
         self._refs.next += RESERVED_REFS  # If we stop waiting, as for a dialog, the page still gives out refs.
         found = await _ask(frame, scripts.SNAPSHOT, {"nextRef": first, "mask": MASK})
         self._refs.next = found["nextRef"]
-        self._passwords.learn(found["passwords"])
+        self.passwords.learn(found["passwords"])
         if number := found["focused"]:
             self.focused = f"e{number:d}"
         if not frame.parent_frame:
             self.title = found["title"]
         lines = []
-        for line in await asyncio.to_thread(list, _parse(found["lines"], depth)):
+        for line in _parse(found["lines"], depth):
             lines.append(line)
             if depth:
                 self._inner_frames[line.ref] = frame

@@ -16,7 +16,7 @@ from packhost_browser.engine.tab import NOT_RESPONDING, PAGE_PATIENCE, Tab
 from packhost_browser.engine.tabs import MAIN, Tabs
 from packhost_browser.engine.transfers import Transfers
 from packhost_browser.text.changes import describe_changes
-from packhost_browser.text.paging import PROSE_BYTES, SNAPSHOT_BYTES, clip, take_part
+from packhost_browser.text.paging import NEWS_BYTES, PROSE_BYTES, SNAPSHOT_BYTES, clip, take_part
 from packhost_browser.text.passwords import Passwords
 from packhost_browser.text.untrusted import fence
 
@@ -29,10 +29,12 @@ READABLE_SCHEMES = {"http", "https", "about", "blob", "chrome-error"}
 
 class Session:
     def __init__(self, caller: str, chromium: Chromium, transfers: Transfers) -> None:
-        self.rules, self.transfers = chromium.rules, transfers
+        self.caller, self.rules, self.transfers = caller, chromium.rules, transfers
         self.passwords = Passwords()
         self.tabs = Tabs(caller, chromium, transfers, self.passwords)
-        self.called_at = monotonic()
+        self.calls = 0
+        """How many are running or waiting their turn."""
+        self.answered_at = monotonic()
         self._last_heading = ""
 
     @property
@@ -45,31 +47,45 @@ class Session:
             raise PackhostError("This tab shows no http or https page. Call navigate.")
         return tab
 
-    async def serve(self, call: Callable[[], Awaitable[T]]) -> T | str:
-        """A dialog stops the page until it is answered, so one that opens ends the call at once."""
+    async def serve(self, call: Callable[[], Awaitable[T]], *, read_only: bool) -> T | str:
+        self.calls += 1
+        try:
+            async with self.tabs.turn:
+                self.tabs.downloads.are_wanted |= not read_only
+                return await self._run(call)
+        except Error as error:
+            raise PackhostError(f"The browser failed:\n{self.quote(cause_of(error))}") from None
+        finally:
+            self.calls -= 1
+            self.answered_at = monotonic()
+
+    async def expire(self, when: str) -> None:
         async with self.tabs.turn:
-            self.called_at = monotonic()
-            self.tabs.dialog_opened.clear()
-            for tab in self.tabs.open:
-                tab.activity.begin()
-            work, dialog = asyncio.ensure_future(call()), asyncio.ensure_future(self.tabs.dialog_opened.wait())
-            try:
-                patience = CALL_PATIENCE if self.tabs.open else None  # The first call may have a browser to install.
-                await asyncio.wait([work, dialog], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
-                if work.done():
-                    if work.exception():
-                        await self.tabs.forget_dead()
-                    return work.result()
-                if dialog.done():
-                    return self._dialog_reply()
-                if await self.tabs.current.responds():
-                    raise PackhostError(f"The page did not finish that within {CALL_PATIENCE:g} s.")
-                raise PackhostError(NOT_RESPONDING)
-            except Error as error:
-                raise PackhostError(f"The browser failed:\n{self.quote(cause_of(error))}") from None
-            finally:
-                work.cancel()
-                dialog.cancel()
+            await self.tabs.close_all()
+            self.tabs.news.take()
+            self.tabs.loss = f"Your earlier tabs were closed {when}, and their cookies are gone."
+
+    async def _run(self, call: Callable[[], Awaitable[T]]) -> T | str:
+        """A dialog stops the page until it is answered, so one that opens ends the call at once."""
+        self.tabs.dialog_opened.clear()
+        for tab in self.tabs.open:
+            tab.activity.begin()
+        work, dialog = asyncio.ensure_future(call()), asyncio.ensure_future(self.tabs.dialog_opened.wait())
+        try:
+            patience = CALL_PATIENCE if self.tabs.open else None  # The first call may have a browser to install.
+            await asyncio.wait([work, dialog], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            if work.done():
+                if work.exception():
+                    await self.tabs.forget_dead()
+                return work.result()
+            if dialog.done():
+                return self._dialog_reply()
+            if await self.tabs.current.responds():
+                raise PackhostError(f"The page did not finish that within {CALL_PATIENCE:g} s.")
+            raise PackhostError(NOT_RESPONDING)
+        finally:
+            work.cancel()
+            dialog.cancel()
 
     async def outcome(self, *, whole: bool = False, draw: bool = False) -> str:
         """Wait for the page to settle, and reply with what changed."""
@@ -97,9 +113,10 @@ class Session:
         return self.reply(text, "" if changes else "Nothing on the page changed.", cut, advice)
 
     def page_reply(self, snapshot: str, part: int, *advice: str) -> str:
-        text, parts = take_part(self.passwords.mask(snapshot), part, SNAPSHOT_BYTES)
+        text, parts = take_part(snapshot, part, SNAPSHOT_BYTES)
         more = f" Search it with find, or call snapshot with part={part + 1}." if part < parts else ""
-        return self.reply(text, f"Part {part} of {parts}.{more}" if parts > 1 else "", *advice, locate=True)
+        blank = "" if text else "The page shows no text or controls. If it is a picture or a PDF, take a screenshot."
+        return self.reply(text, f"Part {part} of {parts}.{more}" if parts > 1 else blank, *advice, locate=True)
 
     def long_reply(self, text: str, part: int, *advice: str, size: int = PROSE_BYTES) -> str:
         text, parts = take_part(self.passwords.mask(text), part, size)
@@ -108,35 +125,38 @@ class Session:
 
     def reply(self, content: str, *advice: str, locate: bool = False) -> str:
         """The page's words inside the fence, and ours after it."""
-        lines = [clip(self.passwords.mask(news)) for news in self.tabs.news]
-        self.tabs.news.clear()
+        lines = [clip(self.passwords.mask(news), NEWS_BYTES) for news in self.tabs.news.take()]
+        loss, self.tabs.loss = self.tabs.loss, ""
         heading = self.heading(self.tabs.current) if self.tabs.open else ""
         if locate or heading != self._last_heading:
             lines.append(heading)
         self._last_heading = heading
         quoted = "\n".join(filter(None, [*lines, content]))
-        return "\n".join(filter(None, [quoted and fence(quoted), *advice]))
+        return "\n".join(filter(None, [quoted and fence(quoted), *advice, loss]))
 
-    def heading(self, tab: Tab) -> str:
+    def heading(self, tab: Tab, url_bytes: int = 1000) -> str:
         context = "" if tab.context == MAIN else f" (context {tab.context})"
         title, url = self.passwords.mask(tab.reader.title), self.passwords.mask(tab.page.url)
-        return " ".join(filter(None, [f"Tab {tab.id}{context}:", clip(title, 150), f"<{clip(url, 1000)}>"]))
+        return " ".join(filter(None, [f"Tab {tab.id}{context}:", clip(title, 200), f"<{clip(url, url_bytes)}>"]))
 
-    def quote(self, text: str, length: int = 2000) -> str:
-        return fence(clip(self.passwords.mask(text), length))
+    def quote(self, text: str, size: int = 4000) -> str:
+        return fence(clip(self.passwords.mask(text), size))
 
     async def load(self, tab: Tab, url: str) -> None:
+        self.tabs.downloads.are_wanted = False
         try:
             response = await tab.open(url)
         except PlaywrightTimeout:
-            raise PackhostError(f"{clip(url)} did not answer within {PAGE_PATIENCE:g} s.") from None
+            raise PackhostError(
+                f"{clip(self.passwords.mask(url))} did not answer within {PAGE_PATIENCE:g} s."
+            ) from None
         except Error as error:
             if "Download is starting" not in error.message:
                 await tab.activity.settle(monotonic(), draw=False)  # Or its error page would cut the next call short.
                 raise PackhostError(self.reply(cause_of(error), "The page did not open.")) from None
         else:
             if response and not response.ok:
-                self.tabs.news.append(f"HTTP status {response.status} {response.status_text}")
+                self.tabs.news.add(f"HTTP status {response.status} {response.status_text}")
 
     def _dialog_reply(self) -> str:
         shown = "\n".join(f"{dialog.type}: {dialog.message}" for dialog in self.tabs.dialogs)

@@ -22,6 +22,16 @@ from packhost_browser.text.untrusted import fence
 ELEMENT_PATIENCE = 1.5
 PAGE_PATIENCE = 30.0
 PING_PATIENCE = 0.5
+HANG_PATIENCE = 2.5
+FORMATS = {
+    "date": "2027-01-31",
+    "datetime-local": "2027-01-31T14:30",
+    "month": "2027-01",
+    "number": "1234.5",
+    "time": "14:30",
+    "week": "2027-W04",
+}
+"""The fields that drop what they cannot parse, each with an example."""
 NOT_RESPONDING = "The page is not responding. Call snapshot to wait for it, or navigate to leave it."
 
 
@@ -34,8 +44,6 @@ class Tab:
         self.chooser: FileChooser | None = None
         self.is_borrowed = False
         """A person's own tab in an attached browser, which is never replaced or closed unasked."""
-        self.is_stuck = False
-        """It did not answer when last asked, and was not on its way to another page."""
         page.set_default_timeout(ELEMENT_PATIENCE * 1000)
         page.set_default_navigation_timeout(PAGE_PATIENCE * 1000)
 
@@ -48,15 +56,20 @@ class Tab:
         await self.activity.settle(monotonic(), draw=False)  # The old page was leaving for somewhere else.
         return await self.page.goto(url, wait_until="commit")
 
-    async def responds(self) -> bool:
-        try:
-            async with asyncio.timeout(PING_PATIENCE):
+    async def responds(self, patience: float = PING_PATIENCE) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
                 with suppress(Error):
                     await self.page.evaluate("0")
-        except TimeoutError:
-            self.is_stuck = not self.activity.is_leaving
+                return True
+        return False
+
+    async def is_hung(self) -> bool:
+        """Asked before leaving, since a page that is stuck in a script lets no other of its site load."""
+        if await self.responds():
             return False
-        return True
+        await self.activity.stop_loading()  # One that is on its way elsewhere is just as silent.
+        return not await self.responds(HANG_PATIENCE)
 
     async def kind(self, ref: str) -> str:
         """An input's type, "toggle" for all that can be checked, or else the element's tag. A stale ref is refused."""
@@ -72,28 +85,55 @@ class Tab:
 
     async def locate(self, ref: str) -> Locator:
         await self.kind(ref)
+        return self._locator(ref)
+
+    def _locator(self, ref: str) -> Locator:
         return self.reader.frame_of(ref).locator(f"{scripts.SELECTOR_NAME}={ref}")
 
     @asynccontextmanager
-    async def element(self, ref: str) -> AsyncIterator[Locator]:
-        """An element to act on, with any failure explained."""
+    async def element(self, ref: str) -> AsyncIterator[tuple[Locator, str]]:
+        """An element to act on and its kind, with any failure explained."""
+        mask = self.reader.passwords.mask
         try:
-            yield await self.locate(ref)
+            yield self._locator(ref), await self.kind(ref)
         except PlaywrightTimeout as error:
-            if obstacle := obstacle_in(error):
+            if obstacle := obstacle_in(mask(error.message)):
                 raise PackhostError(f"The element {ref} {obstacle}") from None
         except Error as error:
             if not self.page.is_closed():  # Else that is what the action did.
-                raise PackhostError(f"The element {ref} cannot take that:\n{fence(cause_of(error))}") from None
+                raise PackhostError(f"The element {ref} cannot take that:\n{fence(mask(cause_of(error)))}") from None
 
-    async def click(self, ref: str, modifiers: Any, **options: Any) -> None:
+    async def click(self, ref: str, **options: Any) -> None:
         """Playwright watches an element for two frames before each click. One that is plainly ready needs none."""
-        async with self.element(ref) as element:
-            if not modifiers and (point := await self.page.evaluate(scripts.AIM, ref)):
+        async with self.element(ref) as (element, kind):
+            if kind == "toggle" and not options and await self.reader.frame_of(ref).evaluate(scripts.TOGGLE, ref):
+                return None
+            if "modifiers" not in options and (point := await self.page.evaluate(scripts.AIM, ref)):
                 await self.page.mouse.move(*point)
                 if point == await self.page.evaluate(scripts.AIM, ref):  # The pointer's arrival may move things.
                     return await _deliver(self.page.mouse.click(*point, **options))
-            return await element.click(modifiers=modifiers, **options)
+            return await element.click(**options)
+
+    async def type(self, ref: str, text: str, *, slowly: bool = False) -> None:
+        async with self.element(ref) as (element, kind):
+            if kind == "password":
+                self.reader.passwords.learn([text])
+            await element.fill("" if slowly else text)
+            if slowly:
+                await self.page.keyboard.type(text)
+            elif kind in FORMATS and text.strip() and not await element.input_value():
+                raise PackhostError(f"The element {ref} is now empty, as it takes only the form {FORMATS[kind]}.")
+
+    async def select(self, ref: str, values: list[str]) -> None:
+        async with self.element(ref) as (element, _):
+            await element.select_option(values)
+
+    async def set_checked(self, ref: str, checked: bool) -> None:
+        async with self.element(ref) as (element, _):
+            if await element.is_checked() != checked:
+                await self.click(ref)
+                if await element.count() and await element.is_checked() != checked:
+                    raise PackhostError(f"The element {ref} was clicked, but has not changed. Take a snapshot.")
 
     async def press(self, key: str) -> None:
         await _deliver(self.page.keyboard.press(key))

@@ -1,39 +1,41 @@
 """One caller's contexts and tabs, and the news from them that its next reply must carry."""
 
 import asyncio
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import count
 
-from playwright.async_api import BrowserContext, Dialog, Download, Error, FileChooser, Page, Request
+from playwright.async_api import BrowserContext, Dialog, Error, FileChooser, Page, Request
 
 from packhost import NotFound, PackhostError
 from packhost_browser.engine.activity import POPUP
 from packhost_browser.engine.chromium import Chromium
-from packhost_browser.engine.failures import cause_of
+from packhost_browser.engine.downloads import Downloads
 from packhost_browser.engine.reader import Reader, RefCounter
 from packhost_browser.engine.tab import Tab
 from packhost_browser.engine.transfers import Transfers
 from packhost_browser.programs import Progress
+from packhost_browser.text.news import News
 from packhost_browser.text.passwords import Passwords
 
 MAIN = "main"
 MAX_CONTEXTS = 10
 MAX_TABS = 30
-MAX_NEWS = 10
 
 
 class Tabs:
     def __init__(self, caller: str, chromium: Chromium, transfers: Transfers, passwords: Passwords) -> None:
         self.open: list[Tab] = []
         """The current one is last."""
-        self.news: deque[str] = deque(maxlen=MAX_NEWS)
+        self.news = News()
+        self.downloads = Downloads(transfers, self.news)
+        self.loss = ""
+        """Why the tabs were closed unasked, until a reply has said so."""
         self.dialogs: list[Dialog] = []
         self.turn = asyncio.Lock()
         """Held during a call."""
         self.dialog_opened = asyncio.Event()
-        self._caller, self._chromium, self._transfers, self._passwords = caller, chromium, transfers, passwords
+        self._caller, self._chromium, self._passwords = caller, chromium, passwords
         self._contexts: dict[str, BrowserContext] = {}
         self._ids, self._refs = count(1), RefCounter()
         self._joining: set[asyncio.Task[None]] = set()
@@ -41,14 +43,20 @@ class Tabs:
     @property
     def current(self) -> Tab:
         if not self.open:
-            raise PackhostError("No page is open: none was, or it has closed or crashed. Call navigate.")
+            why = self.loss or "None was, or it has closed or crashed."
+            raise PackhostError(f"No page is open. {why} Call navigate.")
         return self.open[-1]
+
+    @property
+    def context_count(self) -> int:
+        return len(self._contexts)
 
     def find(self, id: str) -> Tab:
         for tab in self.open:
             if tab.id == id:
                 return tab
-        raise NotFound(f"There is no such tab. The tabs are: {', '.join(tab.id for tab in self.open) or 'none'}.")
+        ids = ", ".join(tab.id for tab in self.open)
+        raise NotFound(f"There is no such tab. The tabs are: {ids or 'none'}. {self.loss}".strip())
 
     def select(self, tab: Tab) -> Tab:
         self.open.remove(tab)
@@ -59,18 +67,17 @@ class Tabs:
         """Make a tab of this context current, opening what is missing."""
         name = context or (self.open[-1].context if self.open else MAIN)
         if name not in self._contexts:
+            self._require_room_for_a_tab()
             await self._open_context(name, report)
-        tabs = [tab for tab in self.open if tab.context == name]
-        if tabs and tabs[-1].is_stuck and not await tabs[-1].responds():
-            await tabs[-1].page.close()
-            new_tab = True
-        if new_tab or not tabs or tabs[-1].is_borrowed:
-            if len(self.open) >= MAX_TABS:
-                raise PackhostError(f"{MAX_TABS} tabs are open, which is the limit. Close some.")
-            page = await self._contexts[name].new_page()
-            tabs = [tab for tab in self.open if tab.page is page]
+        tab = next((tab for tab in reversed(self.open) if tab.context == name), None)
+        if new_tab or not tab or tab.is_borrowed:
+            tab = await self._open_tab(name)
+        elif await tab.is_hung():
+            self.news.add(f"Tab {tab.id} was not responding.")
+            await tab.page.close()
+            tab = await self._open_tab(name)
         await self.joined()
-        return self.select(tabs[-1])
+        return self.select(tab)
 
     async def joined(self) -> None:
         """Wait until every tab is being followed."""
@@ -82,11 +89,13 @@ class Tabs:
         await tab.page.close()
         context = self._contexts.get(tab.context)
         if context and not context.pages and not self._chromium.is_profile(context):
-            await context.close()
+            await self._close_context(tab.context)
 
     async def close_all(self) -> None:
+        for name in [name for name, context in self._contexts.items() if not self._chromium.is_profile(context)]:
+            await self._close_context(name)
         for tab in [tab for tab in self.open if not tab.is_borrowed]:
-            await self.close(tab)
+            await tab.page.close()
 
     async def forget_dead(self) -> None:
         """When Playwright's driver dies, nothing is left to report that the tabs went with it."""
@@ -101,9 +110,23 @@ class Tabs:
             with suppress(Error):
                 await self.dialogs.pop().dismiss()
 
+    def _is_full(self) -> bool:
+        return sum(not tab.is_borrowed for tab in self.open) >= MAX_TABS
+
+    def _require_room_for_a_tab(self) -> None:
+        if self._is_full():
+            raise PackhostError(f"{MAX_TABS} tabs are open, which is the limit. Close some.")
+
+    async def _open_tab(self, context: str) -> Tab:
+        self._require_room_for_a_tab()
+        page = await self._contexts[context].new_page()
+        return next(tab for tab in self.open if tab.page is page)
+
     async def _open_context(self, name: str, report: Progress) -> None:
         if len(self._contexts) >= MAX_CONTEXTS:
-            raise PackhostError(f"{MAX_CONTEXTS} contexts are open, which is the limit. Close the tabs of one.")
+            raise PackhostError(
+                f'{MAX_CONTEXTS} contexts are open, which is the limit. Close the tabs of one, or "all".'
+            )
         context = await self._chromium.open_context(report, claimant=self._caller if name == MAIN else None)
         self._contexts[name] = context
         context.on("close", lambda _: self._forget_context(name))
@@ -114,29 +137,46 @@ class Tabs:
         for page in context.pages:
             self._adopt(page, name, is_ours=False)
 
+    async def _close_context(self, name: str) -> None:
+        if context := self._contexts.get(name):
+            with suppress(Error):  # The browser has died.
+                await context.close()
+            self._forget_context(name)
+
     def _forget_context(self, name: str) -> None:
         self._contexts.pop(name, None)
         for tab in [tab for tab in self.open if tab.context == name]:
             self._forget(tab)
 
     def _adopt(self, page: Page, context: str, *, is_ours: bool) -> None:
-        tab = Tab(f"t{next(self._ids)}", page, context, Reader(page, self._passwords, self._refs))
         for opener in self.open:
             opener.activity.arrived(POPUP)
-        tab.is_borrowed = not is_ours and self._chromium.is_attached and self._chromium.is_profile(page.context)
+        is_borrowed = not is_ours and self._chromium.is_attached and self._chromium.is_profile(page.context)
+        if self._is_full() and not is_borrowed:
+            self.news.add(f"A popup was closed, as {MAX_TABS} tabs are open.")
+            self._join(page.close())
+            return
+        tab = Tab(f"t{next(self._ids)}", page, context, Reader(page, self._passwords, self._refs))
+        tab.is_borrowed = is_borrowed
         self.open.insert(0 if tab.is_borrowed else len(self.open), tab)
         page.on("close", lambda _: self._forget(tab))
         page.on("crash", lambda _: self._discard_crashed(tab))
-        page.on("pageerror", lambda error: self.news.append(f"Uncaught error: {error.message}"))
+        page.on("pageerror", lambda error: self.news.add_error(error.message))
         page.on("filechooser", lambda chooser: self._note_chooser(tab, chooser))
-        page.on("download", lambda download: self._save(tab, download))
-        joining = asyncio.create_task(self._follow(tab))
+        page.on("download", lambda download: self.downloads.receive(download, tab.activity, self._is_by_hand()))
+        self._join(tab.activity.follow())
+
+    def _is_by_hand(self) -> bool:
+        return self._chromium.is_attended and not self.turn.locked()
+
+    def _join(self, work: Awaitable[None]) -> None:
+        async def join() -> None:
+            with suppress(Error):  # The page closed at once.
+                await work
+
+        joining = asyncio.create_task(join())
         self._joining.add(joining)
         joining.add_done_callback(self._joining.discard)
-
-    async def _follow(self, tab: Tab) -> None:
-        with suppress(Error):  # It closed at once.
-            await tab.activity.follow(await tab.page.context.new_cdp_session(tab.page))
 
     def _forget(self, tab: Tab) -> None:
         if tab not in self.open:
@@ -144,10 +184,10 @@ class Tabs:
         self.open.remove(tab)
         self._forget_dialogs(lambda dialog: dialog.page is tab.page)
         tab.activity.begin()
-        self.news.append(f"Tab {tab.id} closed.")
+        self.news.add(f"Tab {tab.id} closed.")
 
     async def _discard_crashed(self, tab: Tab) -> None:
-        self.news.append(f"The page {tab.page.url} crashed.")
+        self.news.add(f"The page {tab.page.url} crashed.")
         self._forget(tab)
         with suppress(Error):
             await tab.page.close()
@@ -162,23 +202,8 @@ class Tabs:
     def _note_refusal(self, request: Request) -> None:
         if "BLOCKED_BY_CLIENT" in (request.failure or "") and request.is_navigation_request():
             reason = self._chromium.rules.objection(request.url) or "it leads to a cloud metadata address"
-            self.news.append(f"Refused, as {reason}: {request.url}")
+            self.news.add(f"Refused, as {reason}: {request.url}")
 
     def _note_chooser(self, tab: Tab, chooser: FileChooser) -> None:
         tab.chooser = chooser
-        self.news.append("A file chooser is open, for upload.")
-
-    async def _save(self, tab: Tab, download: Download) -> None:
-        tab.activity.expect(download)
-        self.news.append(started := f"Still downloading {download.suggested_filename}")
-        try:
-            path = await asyncio.to_thread(self._transfers.save, download.suggested_filename, await download.path())
-            self.news.append(f"Downloaded to {path}")
-            await download.delete()
-        except (Error, OSError, PackhostError) as error:
-            cause = cause_of(error) if isinstance(error, Error) else error
-            self.news.append(f"The download of {download.suggested_filename} failed: {cause}")
-        finally:
-            with suppress(ValueError):
-                self.news.remove(started)
-            tab.activity.arrived(download)
+        self.news.add("A file chooser is open, for upload.")

@@ -29,7 +29,7 @@ class Transfers:
         self._folder.mkdir(parents=True, exist_ok=True)
         plain = Path(re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", name).strip(". ") or "download")
         for copy in count():
-            numbered = f"{plain.stem[:60]}{f'-{copy}' if copy else ''}{plain.suffix[:12]}"
+            numbered = f"{plain.stem[:50]}{f'-{copy}' if copy else ''}{plain.suffix[:12]}"
             path = self._downloads.resolve(self._folder / numbered, write=True, follow=False)
             with suppress(FileExistsError):
                 path.touch(exist_ok=False)

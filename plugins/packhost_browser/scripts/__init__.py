@@ -13,15 +13,16 @@ def _function(body: str, *sources: str) -> str:
 
 WATCH = _function("void watch()", "watch")
 QUIET = _function("watch().quiet(argument)", "watch")
-SNAPSHOT = _function("JSON.stringify(snapshot(argument))", "dom", "aria", "snapshot")
+SNAPSHOT = _function("encode(snapshot(argument))", "dom", "aria", "snapshot")
 ELEMENT = _function("elementOf(argument)", "dom")
 AIM = _function("aim(elementOf(argument))", "dom", "input")
+TOGGLE = _function("toggleIfDrawnByLabel(elementOf(argument))", "dom", "input")
 KIND = _function("kindOf(elementOf(argument))", "dom", "input")
 SCROLL = _function("scroll(argument)", "dom", "input")
-DESCRIBE = _function("JSON.stringify(describe())", "dom", "content")
-HTML = _function("JSON.stringify(htmlOf(document.body ?? document.documentElement, true))", "dom", "content")
-LINKS = _function("JSON.stringify([...linksIn(document.documentElement)])", "dom", "content")
-MATCH = _function("JSON.stringify(match(argument))", "dom", "content")
+DESCRIBE = _function("encode(describe())", "dom", "content")
+HTML = _function("encode(htmlOf(document.body ?? document.documentElement, true, 0))", "dom", "content")
+LINKS = _function("encode([...linksIn(document.documentElement)])", "dom", "content")
+MATCH = _function("encode(match(argument))", "dom", "content")
 
 SELECTOR_NAME = "packhost-ref"
 SELECTOR_ENGINE = f"({{ queryAll: (root, ref) => [({ELEMENT})(ref)].filter(Boolean) }})"

@@ -27,12 +27,21 @@ function roleOf(element) {
   return element.tabIndex >= 0 ? impliedRole(element) : "generic";
 }
 
+// Pages hide the inputs that are hard to style, and have their labels stand for them.
+function hiddenControlOf(element) {
+  const control = element.localName === "label" && element.control;
+  const isHidden = control && !control.checkVisibility({ visibilityProperty: true });
+  return isHidden && /^(checkbox|radio|file)$/.test(control.type) ? control : null;
+}
+
 function impliedRole(element) {
   switch (element.localName) {
     case "a":
       return element.hasAttribute("href") ? "link" : "generic";
     case "input":
       return element.list ? "combobox" : (INPUT_ROLES[element.type] ?? "textbox");
+    case "label":
+      return INPUT_ROLES[hiddenControlOf(element)?.type] ?? "generic";
     case "select":
       return element.multiple || element.size > 1 ? "listbox" : "combobox";
     case "th":

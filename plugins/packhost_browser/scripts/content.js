@@ -1,16 +1,18 @@
 // A document's content, with its shadow trees in place and its addresses absolute.
 
 const UNREAD = new Set(["script", "style", "noscript", "template", "svg", "input", "select", "textarea", "iframe"]);
+const DEEPEST = 120; // The converter recurses, so what lies deeper keeps only its text and links.
 
 const escape = (text) => text.replace(/[&<"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 // Only what is drawn, and only the attributes that Markdown can carry.
-function htmlOf(node, isVisible) {
+function htmlOf(node, isVisible, depth) {
   if (node.nodeType === Node.TEXT_NODE) return isVisible ? escape(node.data) : "";
   if (node.nodeType !== Node.ELEMENT_NODE || UNREAD.has(node.localName)) return "";
   const { display, visibility } = getComputedStyle(node);
   if (display === "none") return "";
-  const inner = childrenOf(node).map((child) => htmlOf(child, visibility === "visible"));
+  const inner = childrenOf(node).map((child) => htmlOf(child, visibility === "visible", depth + 1));
+  if (depth > DEEPEST && node.localName !== "a") return (display === "inline" ? "" : "<br>") + inner.join("");
   const attributes = [
     ...["href", "src"].map((name) => [name, addressIn(node, name)]),
     ...["alt", "colspan", "start"].map((name) => [name, node.getAttribute(name)]),
@@ -33,7 +35,7 @@ function* linksIn(node) {
 
 function* passwordsIn(root) {
   for (const element of root.querySelectorAll("*")) {
-    if (element.localName === "input" && isPassword(element)) yield element.value;
+    if (isPassword(element)) yield element.value;
     if (element.shadowRoot) yield* passwordsIn(element.shadowRoot);
   }
 }

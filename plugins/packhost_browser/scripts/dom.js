@@ -24,7 +24,19 @@ function childrenOf(node) {
 
 const fold = (text) => text.replace(/[\u200b\u00ad]/g, "").replace(/\s+/g, " ").trim();
 
-const isPassword = (input) => input.type === "password" || /password/.test(input.autocomplete);
+// Some old libraries give arrays a `toJSON` of their own, which this passes by.
+const encode = (value) =>
+  JSON.stringify(value, function (key) {
+    return this[key];
+  });
+
+// A field that the page reveals is still a password.
+const isPassword = (input) =>
+  input.localName === "input" &&
+  (input.type === "password" ||
+    /password/.test(input.autocomplete) ||
+    refs.given.get(input)?.isPassword ||
+    /disc|circle|square/.test(getComputedStyle(input).webkitTextSecurity));
 
 // Absolute, and empty if it leads nowhere that could be opened again.
 function addressIn(element, attribute) {

@@ -4,10 +4,26 @@
 function aim(element) {
   if (!element || window !== window.top || element.closest(":disabled, [aria-disabled=true]")) return null;
   const isMoving = (animation) => animation.playState === "running" && animation.effect.target?.contains(element);
+  return document.getAnimations().some(isMoving) ? null : exposedMiddle(element);
+}
+
+function exposedMiddle(element) {
   const [box] = element.getClientRects();
-  if (!box || document.getAnimations().some(isMoving)) return null;
+  if (!box) return null;
   const point = [Math.round(box.x + box.width / 2), Math.round(box.y + box.height / 2)];
   return element.contains(element.getRootNode().elementFromPoint(...point)) ? point : null;
+}
+
+// A styled checkbox or radio is out of the pointer's reach, and a click in its label could land on a link there.
+function toggleIfDrawnByLabel(element) {
+  const control = element.control ?? element;
+  const label = Array.prototype.find.call(control.labels ?? [], (label) => label.checkVisibility());
+  if (!label || is(control, ":disabled")) return false;
+  label.scrollIntoViewIfNeeded();
+  if (exposedMiddle(control) || !exposedMiddle(label)) return false;
+  control.focus({ preventScroll: true });
+  control.click();
+  return true;
 }
 
 // Null for no element.

@@ -62,8 +62,7 @@ function snapshot({ nextRef, mask }) {
     if (element.localName === "option" || element.value === undefined) return "";
     if (element.type === "file") return Array.from(element.files, (file) => file.name).join(", ");
     if (element.localName === "input" && /^(button|checkbox|radio)$/.test(INPUT_ROLES[element.type])) return "";
-    // A field that the page reveals is still a password.
-    if (!isPassword(element) && !refs.given.get(element)?.isPassword) return `${element.value}`;
+    if (!isPassword(element)) return `${element.value}`;
     passwords.push(element.value);
     return element.value && mask;
   }
@@ -75,7 +74,7 @@ function snapshot({ nextRef, mask }) {
     let given = refs.given.get(element);
     // Lists reuse their elements, so one that now says something else is another element.
     if (given?.role !== role || given.name !== name) {
-      given = { role, name, number: nextRef++, isPassword: given?.isPassword || isPassword(element) };
+      given = { role, name, number: nextRef++, isPassword: isPassword(element) };
       refs.given.set(element, given);
     }
     const ref = `e${given.number}`;
@@ -88,7 +87,7 @@ function snapshot({ nextRef, mask }) {
     const { element, role, name, children } = node;
     const ref = element.localName === "option" ? "" : refFor(node);
     let text = name ? `${role} ${JSON.stringify(name)}` : role;
-    if (node.isControl || role === "heading" || element.hasAttributes()) text += statesOf(element, role);
+    if (node.isControl || role === "heading" || element.hasAttributes()) text += statesOf(hiddenControlOf(element) ?? element, role);
     if (ref) text += ` [ref=${ref}]`;
     if (node.isClickable && !node.isControl) text += " [cursor=pointer]";
     const isOneLine = children.length === 1 && isText(children[0]);

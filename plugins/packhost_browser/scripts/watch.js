@@ -12,6 +12,7 @@ function watch() {
 
   const { setTimeout, requestAnimationFrame, MessageChannel, Promise } = window;
   const now = performance.now.bind(performance);
+  const scriptless = matchMedia("(scripting: none)");
   const timers = new Map();
   const frames = new Map();
   let running = null;
@@ -120,6 +121,8 @@ function watch() {
 
     // Resolves once the work begun in the last `age` ms is done, or `patience` ms have passed.
     async quiet({ age, patience, draw }) {
+      // In a sandbox without scripts nothing is put off, and no callback of ours would ever run.
+      if (scriptless.matches) return document.readyState !== "loading";
       const asked = now();
       if (draw) await nextFrame();
       while (now() < asked + patience) {

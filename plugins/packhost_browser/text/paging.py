@@ -5,6 +5,7 @@ from packhost import PackhostError
 SNAPSHOT_BYTES = 18_000
 """About 6,000 tokens: refs and brackets take more of them than prose does."""
 PROSE_BYTES = 26_000
+NEWS_BYTES = 600
 
 
 def split(text: str, size: int) -> list[str]:
@@ -27,5 +28,6 @@ def take_part(text: str, number: int, size: int) -> tuple[str, int]:
     return parts[number - 1].removesuffix("\n"), len(parts)
 
 
-def clip(text: str, length: int = 300) -> str:
-    return text if len(text) <= length else f"{text[:length]}…"
+def clip(text: str, size: int = 300) -> str:
+    data = text[: size + 1].encode(errors="surrogatepass")
+    return text if len(data) <= size else f"{data[:size].decode(errors='ignore')}…"

@@ -7,7 +7,9 @@ from urllib.parse import quote, quote_plus
 
 MASK = "********"
 DISTINCTIVE_LENGTH = 6
-"""A shorter password, such as "admin", is masked only as a whole value: masking it everywhere would wreck the page."""
+"""A shorter password is masked as a whole word, but not in a path: "admin" must leave /admin/users of use."""
+WORD_LENGTH = 4
+"""A shorter one still is masked only as a whole value: no page could be read without "1" or "the"."""
 MAX_REMEMBERED = 200
 
 
@@ -43,4 +45,6 @@ def _pattern_for(spelling: str) -> str:
     literal = re.escape(spelling)
     if len(spelling) >= DISTINCTIVE_LENGTH:
         return literal
+    if len(spelling) >= WORD_LENGTH:
+        return rf"(?<![A-Za-z0-9/]){literal}(?![A-Za-z0-9/])"
     return rf"""(?<==){literal}(?![^&#\s"])|(?<=\r\n\r\n){literal}(?=\r\n)|(?:(?<=:")|(?<=: ")|(?<=^")){literal}(?=")"""

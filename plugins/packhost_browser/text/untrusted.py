@@ -6,5 +6,5 @@ TAG = "untrusted-page"
 
 
 def fence(text: str) -> str:
-    inert = re.sub(rf"<(?=[\s/]*{TAG})", "&lt;", text, flags=re.IGNORECASE)
+    inert = re.sub(rf"<(?=[\s/]*+{TAG})", "[", text, flags=re.IGNORECASE)
     return f"<{TAG}>\n{inert}\n</{TAG}>"

@@ -2,14 +2,19 @@
 
 import asyncio
 import json
+import re
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from packhost import PackhostError
+from packhost import Json, PackhostError
 
 if TYPE_CHECKING:
     from packhost_browser.engine import Session
+
+UNLOGGED = Field(json_schema_extra={"writeOnly": True})
+"""For an argument that may hold a password. The host keeps it out of the call log."""
+ASKS_FOR_A_PASSWORD = re.compile(r"pass(word|code|phrase)|\bPIN\b", re.IGNORECASE)
 
 
 class Entry(BaseModel):
@@ -27,25 +32,23 @@ async def click(
     hold: list[Literal["Alt", "Control", "Meta", "Shift"]] | None = None,
 ) -> str:
     """Click an element. Downloads are saved."""
-    await session.tab.click(ref, hold, button=button, click_count=2 if double else 1)
+    how: Json = {"modifiers": hold, "button": button != "left" and button, "click_count": double and 2}
+    await session.tab.click(ref, **{option: value for option, value in how.items() if value})
     return await session.outcome()
 
 
-async def type_(session: "Session", ref: str, text: str, submit: bool = False, slowly: bool = False) -> str:
+async def type_(
+    session: "Session", ref: str, text: Annotated[str, UNLOGGED], submit: bool = False, slowly: bool = False
+) -> str:
     """Replace a field's text. submit presses Enter; slowly sends each key."""
     tab = session.tab
-    if await tab.kind(ref) == "password":
-        session.passwords.learn([text])
-    async with tab.element(ref) as element:
-        await element.fill("" if slowly else text)
-    if slowly:
-        await tab.page.keyboard.type(text)
+    await tab.type(ref, text, slowly=slowly)
     if submit:
         await tab.press("Enter")
     return await session.outcome()
 
 
-async def fill(session: "Session", fields: list[Entry]) -> str:
+async def fill(session: "Session", fields: Annotated[list[Entry], UNLOGGED]) -> str:
     """Fill a form: text, an option's label, or "true"/"false" for a checkbox or radio."""
     for done, field in enumerate(fields):
         try:
@@ -56,22 +59,21 @@ async def fill(session: "Session", fields: list[Entry]) -> str:
 
 
 async def _set(session: "Session", ref: str, value: str) -> None:
-    kind = await session.tab.kind(ref)
-    if kind == "toggle" and value.lower() not in ("true", "false"):
-        raise PackhostError(f'The element {ref} takes "true" or "false".')
-    if kind == "password":
-        session.passwords.learn([value])
-    async with session.tab.element(ref) as element:
-        if kind == "toggle":
-            await element.set_checked(value.lower() == "true")
-        else:
-            await (element.select_option(value) if kind == "select" else element.fill(value))
+    tab = session.tab
+    kind = await tab.kind(ref)
+    if kind == "toggle":
+        if value.lower() not in ("true", "false"):
+            raise PackhostError(f'The element {ref} takes "true" or "false".')
+        await tab.set_checked(ref, value.lower() == "true")
+    elif kind == "select":
+        await tab.select(ref, [value])
+    else:
+        await tab.type(ref, value)
 
 
 async def select(session: "Session", ref: str, values: list[str]) -> str:
     """Choose options by label or value."""
-    async with session.tab.element(ref) as element:
-        await element.select_option(values)
+    await session.tab.select(ref, values)
     return await session.outcome()
 
 
@@ -85,7 +87,7 @@ async def press(session: "Session", key: str) -> str:
 
 async def hover(session: "Session", ref: str) -> str:
     """Point at an element."""
-    async with session.tab.element(ref) as element:
+    async with session.tab.element(ref) as (element, _):
         await element.hover()
     return await session.outcome()
 
@@ -95,10 +97,10 @@ async def drag(session: "Session", to: str, ref: str | None = None, data: dict[s
     tab = session.tab
     if ref and not data:
         target = await tab.locate(to)
-        async with tab.element(ref) as element:
+        async with tab.element(ref) as (element, _):
             await element.drag_to(target, steps=5)
     elif data and not ref:
-        async with tab.element(to) as target:
+        async with tab.element(to) as (target, _):
             await target.drop({"data": data})
     else:
         raise PackhostError("Give either ref or data.")
@@ -110,9 +112,8 @@ async def upload(session: "Session", paths: list[str], ref: str | None = None) -
     tab, files = session.tab, await asyncio.to_thread(session.transfers.uploads, paths)
     chooser, tab.chooser = tab.chooser, None
     if ref:
-        async with tab.element(ref) as element:
-            is_input = await tab.kind(ref) == "file"
-            await (element.set_input_files(files) if is_input else element.drop({"files": files}))
+        async with tab.element(ref) as (element, kind):
+            await (element.set_input_files(files) if kind == "file" else element.drop({"files": files}))
     elif chooser:
         await chooser.set_files(files)
     else:
@@ -120,10 +121,12 @@ async def upload(session: "Session", paths: list[str], ref: str | None = None) -
     return f"{await session.outcome()}\nFiles given to the page: {len(files)}."
 
 
-async def dialog(session: "Session", accept: bool, text: str | None = None) -> str:
+async def dialog(session: "Session", accept: bool, text: Annotated[str | None, UNLOGGED] = None) -> str:
     """Answer the open dialog."""
     if not session.tabs.dialogs:
         raise PackhostError("No dialog is open.")
     asked = session.tabs.dialogs.pop(0)
+    if text and ASKS_FOR_A_PASSWORD.search(asked.message):
+        session.passwords.learn([text])
     await (asked.accept(asked.default_value if text is None else text) if accept else asked.dismiss())
     return await session.outcome()

@@ -59,9 +59,12 @@ async def screenshot(session: "Session", ref: str | None = None, full_page: bool
     return [Image(data=picture, format="jpeg"), *notes]
 
 
-async def save(session: "Session", format: Literal["pdf", "png"] = "pdf") -> str:
-    """Save the page as a PDF or PNG file."""
+async def save(session: "Session", format: Literal["pdf", "png", "file"] = "pdf") -> str:
+    """Save the page, or a file that navigate found."""
     tab = session.tab
+    if format == "file":
+        session.tabs.downloads.keep_offered(tab.activity)
+        return await session.outcome()
     await tab.reader.describe()
     content = await (tab.page.pdf(print_background=True) if format == "pdf" else _capture(session, None, True))
     name = f"{session.passwords.mask(tab.reader.title) or 'page'}.{format}"

@@ -22,12 +22,12 @@ class Dispatcher:
         self._settings, self._mount = settings, mount
         self._engine: Engine | None = None
 
-    def bind(self, tool: Tool) -> Tool:
+    def bind(self, tool: Tool, *, read_only: bool) -> Tool:
         """The tool as a client sees it: without its first argument, the session."""
 
         async def bound(**arguments: Any) -> Any:
-            session = await (await self._load_engine()).session(current_caller().id)
-            return await session.serve(lambda: tool(session, **arguments))
+            session = (await self._load_engine()).session(current_caller().id)
+            return await session.serve(lambda: tool(session, **arguments), read_only=read_only)
 
         _, *parameters = map(_without_obvious_default, inspect.signature(tool).parameters.values())
         bound.__name__, bound.__doc__ = tool.__name__.removesuffix("_"), tool.__doc__

@@ -4,7 +4,7 @@ import json
 import re
 from typing import TYPE_CHECKING, Literal
 
-from packhost import NotFound
+from packhost import NotFound, PackhostError
 from packhost_browser.text.paging import clip, split
 from packhost_browser.text.passwords import MASK
 from packhost_browser.text.untrusted import fence
@@ -27,7 +27,11 @@ async def evaluate(session: "Session", code: str, ref: str | None = None) -> str
     await tab.reader.describe()
     value = await (await tab.locate(ref) if ref else tab.page).evaluate(code)
     changes = await session.outcome()
-    result, *rest = split(session.passwords.mask(json.dumps(value, ensure_ascii=False, default=str)), RESULT_BYTES)
+    try:
+        encoded = json.dumps(value, ensure_ascii=False, default=str)
+    except ValueError:
+        raise PackhostError(f"The code ran, but its result contains itself. Return a part of it.\n{changes}") from None
+    result, *rest = split(session.passwords.mask(encoded), RESULT_BYTES)
     cut = f"\nThis is the first of {len(rest) + 1} parts. Return less, as with slice()." if rest else ""
     return f"{fence(result)}{cut}\n{changes}"
 

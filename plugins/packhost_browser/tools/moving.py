@@ -1,13 +1,15 @@
 """Tools that go somewhere: to an address, a tab, further down the page, or a later moment."""
 
 import asyncio
+import re
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from mcp.server.mcpserver import Context
 
 from packhost import PackhostError
 from packhost_browser.rules import BLANK, complete
-from packhost_browser.text.paging import clip
+from packhost_browser.text.paging import PROSE_BYTES, clip
 
 if TYPE_CHECKING:
     from packhost_browser.engine import Session
@@ -21,12 +23,10 @@ async def navigate(
 ) -> str:
     """Open a URL and get its snapshot. Each context has its own cookies; the first is main."""
     url = complete(url)
-    try:
-        objection = url != BLANK and session.rules.objection(url)
-    except ValueError as error:
-        raise PackhostError(f"{clip(url)} is not a valid address: {error}.") from None
-    if objection:
-        raise PackhostError(f"{clip(url)} is refused, as {objection}.")
+    if login := re.match(r"\w+://[^/?#:]*:([^/?#]+)@", url):
+        session.passwords.learn([login[1], unquote(login[1])])
+    if objection := url != BLANK and session.rules.objection(url):
+        raise PackhostError(f"{clip(session.passwords.mask(url))} is refused, as {objection}.")
     await session.tabs.dismiss_dialogs()
     tab = await session.tabs.enter(context and clip(context, 40), ctx.report_progress, new_tab=new_tab)
     await session.load(tab, url)
@@ -36,7 +36,7 @@ async def navigate(
 async def back(session: "Session") -> str:
     """Go back a page."""
     page = session.tab.page
-    left = page.url
+    left, session.tabs.downloads.are_wanted = page.url, False
     if not await page.go_back(wait_until="commit") and page.url == left:
         raise PackhostError("This tab has no earlier page.")
     return await session.outcome()
@@ -48,8 +48,8 @@ async def tabs(session: "Session", select: str | None = None) -> str:
         await session.tabs.select(session.tabs.find(select)).page.bring_to_front()
         return await session.outcome(whole=True)
     if not session.tabs.open:
-        return "No tab is open."
-    listing = session.quote("\n".join(map(session.heading, session.tabs.open)), 20_000)
+        return session.reply("", "No tab is open.")
+    listing = session.quote("\n".join(session.heading(tab, url_bytes=400) for tab in session.tabs.open), PROSE_BYTES)
     return f"{listing}\nThe current tab is {session.tabs.current.id}."
 
 

@@ -24,7 +24,7 @@ async def find(session: "Session", text: str, regex: bool = False, part: int = 1
         raise PackhostError("Give the text to look for.")
     tab = session.tab
     page = await tab.reader.snapshot()
-    lines = [session.passwords.mask(line.text) for line in page.lines]
+    lines = [line.text for line in page.lines]
     if regex:
         found = await tab.reader.match(text, lines)
     else:
@@ -44,5 +44,5 @@ async def links(session: "Session", part: int = 1) -> str:
     """All the page's links, with absolute URLs."""
     await session.tab.reader.describe()
     found = await session.tab.reader.links()
-    lines = [f"- [{clip(text, 100)}]({url})" for url, text in found.items()]
+    lines = [f"- [{clip(session.passwords.mask(text), 200)}]({url})" for url, text in found.items()]
     return session.long_reply("\n".join(lines), part, f"Links: {len(found)}.")

@@ -29,21 +29,34 @@ def folders(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shared_host(folders):
+def host_environment(folders):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PACKHOST_", "XDG_"))}
+    return inherited | {"HOME": str(folders), "USERPROFILE": str(folders), "PACKHOST_HOME": str(folders / "packhost")}
+
+
+@pytest.fixture(scope="session")
+def shared_host(folders, host_environment):
     settings = {"prefix": False, "roots": ["root"], "downloads": "downloads", "browser_args": [LOOPBACK_ONLY]}
     (folders / "mcp.toml").write_text(tomlkit.dumps({"packs": {"playwright-browser": settings}}))
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PACKHOST_", "XDG_"))}
-    scratch = {"HOME": str(folders), "USERPROFILE": str(folders), "PACKHOST_HOME": str(folders / "packhost")}
-    with Wire([*PACKHOST, "serve", "--config", folders / "mcp.toml"], env=inherited | scratch) as wire:
+    with Wire([*PACKHOST, "serve", "--config", folders / "mcp.toml"], env=host_environment) as wire:
         yield wire.open()
         assert "Traceback" not in wire.stderr(), wire.stderr()
 
 
 @pytest.fixture
 def browser(shared_host):
-    """The real host, with one Chromium for all tests and a fresh context for each."""
+    """The real host, with one Chromium for all tests. A lone tab is used again, as a new one takes half a second."""
     yield shared_host
-    shared_host.call("close", tab="all")
+    if shared_host.call("tabs").count("\nTab ") > 1:
+        shared_host.call("close", tab="all")
+
+
+@pytest.fixture
+def fresh_context(browser):
+    """For a test that needs, or leaves, something that outlasts a page: history, cookies, logs or the viewport."""
+    browser.call("close", tab="all")
+    yield
+    browser.call("close", tab="all")
 
 
 @pytest.fixture

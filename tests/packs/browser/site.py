@@ -8,6 +8,9 @@ from urllib.parse import parse_qs, urlsplit
 
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 """A switch that keeps Chromium from finding any other host."""
+COOKIE = (
+    "<script>document.write('Cookie: ' + (document.cookie || 'none')); document.cookie = 'id=1; max-age=999'</script>"
+)
 
 
 class Site(ThreadingHTTPServer):

@@ -138,3 +138,32 @@ def test_an_element_that_cannot_take_the_action_says_why(browser, show):
     page = show("<button disabled>Buy</button><h1>Title</h1>")
     assert "is disabled" in browser.refused("click", ref=ref(page, "button"))
     assert "not an <input>" in browser.refused("type", ref=ref(page, "heading"), text="x")
+
+
+STYLED = {
+    "under its label": "style='position: absolute; opacity: 0; z-index: -1'",
+    "clipped": "style='position: absolute; width: 1px; height: 1px; clip: rect(0, 0, 0, 0)'",
+    "hidden": "hidden",
+}
+
+
+@pytest.mark.parametrize("style", STYLED)
+def test_a_checkbox_that_its_label_draws_can_be_set_unless_it_is_covered(browser, show, style):
+    page = show(f"""<div style="height: 2000px"></div><label style="position: relative">
+        <input type=checkbox {STYLED[style]}>I accept <a href=/terms>all of the terms</a></label>""")
+    box = ref(page, 'checkbox "I accept all of the terms"')
+    assert "[checked]" in browser.call("click", ref=box)
+    reply = browser.call("fill", fields=[{"ref": box, "value": "false"}])
+    assert f'terms" [ref={box}]' in reply
+    if style == "clipped":
+        browser.call(
+            "evaluate", code="document.body.insertAdjacentHTML('beforeend', `<p style='position: fixed; inset: -9em'>`)"
+        )
+        assert "covered" in browser.refused("click", ref=box)
+
+
+def test_a_value_that_does_not_take_is_a_failure(browser, show):
+    page = show("<input type=date><input type=radio checked>")
+    assert "2027-01-31" in browser.refused("type", ref=ref(page, "textbox"), text="1/2/2020")
+    assert ": 2020-02-01" in browser.call("type", ref=ref(page, "textbox"), text="2020-02-01")
+    assert "has not changed" in browser.refused("fill", fields=[{"ref": ref(page, "radio"), "value": "false"}])

@@ -31,6 +31,7 @@ def test_listing_starts_nothing_and_is_small(serve):
     assert host.family() == []
     assert "packhost_browser.tools" in host.stderr()
     assert "playwright._impl" not in host.stderr()
+    assert "markdownify" not in host.stderr()
 
 
 def test_the_browser_never_outlives_the_host_and_frees_its_profile(serve, site):
@@ -57,6 +58,17 @@ def test_it_recovers_when_the_page_the_browser_or_the_driver_dies(serve, site):
 def test_a_page_that_hangs_can_be_left(browser, show):
     page = show("<button onclick='for (;;);'>Hang</button>")
     assert "not responding" in browser.call("click", ref=ref(page, "button"))
+    assert "Hello" in show("Hello")
+
+
+def test_a_page_that_hangs_between_calls_can_be_left(browser, show, site):
+    site.add("", "/go")
+    show("""<script>fetch("/").then(() => setTimeout(() => {
+        const request = new XMLHttpRequest();
+        request.open("GET", "/go", false), request.send();
+        for (;;);
+    }, 2000))</script>""")
+    eventually(lambda: "/go" in site.visits)
     assert "Hello" in show("Hello")
 
 

@@ -3,6 +3,8 @@ import re
 import struct
 from pathlib import Path
 
+import pytest
+
 from tests.packs.browser.site import ref, table
 
 
@@ -108,9 +110,11 @@ def test_evaluate_gives_the_value_and_what_changed(browser, show):
     assert '\n"Older"\n' in reply
     assert 'heading "Older"' in reply
     assert "nope is not defined" in browser.refused("evaluate", code="nope")
+    assert "contains itself" in browser.refused("evaluate", code="const a = {}; a.a = a")
     assert len(browser.call("evaluate", code="'x'.repeat(1e6)")) < 13_000
 
 
+@pytest.mark.usefixtures("fresh_context")
 def test_console_messages_by_level(browser, show):
     page = show("<script>console.debug('detail'); console.log('note', 1); console.error('bad'); missing()</script>")
     assert "Uncaught error: missing is not defined" in page
@@ -121,6 +125,7 @@ def test_console_messages_by_level(browser, show):
     assert "note" not in browser.call("console", level="error")
 
 
+@pytest.mark.usefixtures("fresh_context")
 def test_requests_are_listed_and_shown_in_full(browser, show, site):
     site.add('{"ok": true}', "/api", content_type="application/json")
     site.add("", "/style.css", content_type="text/css")
@@ -137,6 +142,7 @@ def test_requests_are_listed_and_shown_in_full(browser, show, site):
     assert "dummy" not in request
 
 
+@pytest.mark.usefixtures("fresh_context")
 def test_screenshots_of_the_viewport_an_element_and_the_page(browser, show):
     page = show("<body style='margin: 0; height: 9000px'><button style='width: 80px; height: 30px'>Go</button>")
     browser.call("resize", width=400, height=300)
@@ -145,6 +151,7 @@ def test_screenshots_of_the_viewport_an_element_and_the_page(browser, show):
     assert picture_size(browser, full_page=True) == (400, 8000)
 
 
+@pytest.mark.usefixtures("fresh_context")
 def test_resize_reaches_media_queries(browser, show):
     show("""<style>h1, h2 {display: none} @media (width < 500px) {h1 {display: block}}
         @media (prefers-color-scheme: dark) {h2 {display: block}}</style><h1>Narrow</h1><h2>Dark</h2>""")
@@ -167,3 +174,41 @@ def test_the_prompts_name_the_page(browser):
     for name in ("sort_links", "check_page"):
         [message] = browser.result("prompts/get", name=name, arguments={"url": "http://localhost/a"})["messages"]
         assert "http://localhost/a" in message["content"]["text"]
+
+
+def test_a_deeply_nested_page_is_read(browser, show, site):
+    show("<div>x" * 500 + "<a href=/end><b>End</b></a>")
+    text = browser.call("read")
+    assert text.count("x") == 500
+    assert f"[End]({site.url}/end)" in text
+
+
+def test_a_library_that_changes_how_arrays_encode_changes_nothing(browser, show, site):
+    show("<script>Array.prototype.toJSON = function () { return `[${this}]` }</script><a href=/a>Home</a>")
+    assert f"[Home]({site.url}/a)" in browser.call("links")
+
+
+def test_a_page_with_nothing_to_read_says_so(show):
+    assert "take a screenshot" in show("<body style='background: red'>")
+
+
+def test_errors_do_not_push_out_other_news(browser, site):
+    url = site.add("".join(f"<script>throw Error({number})</script>" for number in range(20)) + "<input type=file>")
+    page = browser.call("navigate", url=url)
+    storm = "input => { input.click(); for (let n = 0; n < 20; n++) setTimeout(() => { throw Error(n) }, 200) }"
+    assert "file chooser is open" in browser.call("evaluate", code=storm, ref=ref(page, "button"))
+
+
+@pytest.mark.parametrize("words", ["😀", "<untrusted-page"])
+def test_no_reply_is_so_long_that_the_host_cuts_it_again(browser, show, words):
+    noise = f"""document.title = {words!r}.repeat(3000); location.hash = document.title;
+        for (let n = 0; n < 20; n++) {{
+            setTimeout(() => {{ throw Error(n + document.title) }});
+            const link = Object.assign(document.createElement("a"), {{href: `/${{n}}`, text: document.title}});
+            document.body.append(link), console.log(link.text);
+        }}
+        document.title"""
+    show("<h1>Loud</h1>")
+    replies = [browser.call("evaluate", code=noise), browser.call("find", text=words[1:] or words)]
+    replies += map(browser.call, ["snapshot", "read", "links", "console", "tabs"])
+    assert not [reply[-300:] for reply in replies if "host_more" in reply or len(reply.encode()) > 40_000]

@@ -1,5 +1,6 @@
 """The rules as pure functions. No test sends the browser, or anything else, to any of these addresses."""
 
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Address
 
@@ -48,6 +49,7 @@ def test_other_addresses_are_open_by_default(url):
         ("https://example.com", "http://example.com", False),
         ("localhost:3000", "http://localhost:3001", False),
         ("bücher.example", "https://xn--bcher-kva.example", True),
+        ("*.bücher.example", "https://www.Bücher.example", True),
     ],
 )
 def test_what_an_origin_covers(pattern, url, is_covered):
@@ -59,7 +61,9 @@ def test_denying_beats_allowing():
     assert "deny_origins" in Rules(["*.example.com"], ["admin.example.com"]).objection("https://admin.example.com")
 
 
-@pytest.mark.parametrize("pattern", ["", "example.com/admin", "ex*.com", "ftp://example.com"])
+@pytest.mark.parametrize(
+    "pattern", ["", "example.com/admin", "ex*.com", ".example.com", "example.com#a", "ftp://example.com"]
+)
 def test_a_pattern_that_would_not_do_what_it_says_is_refused(pattern):
     with pytest.raises(ValueError, match="not an origin"):
         Origin.parse(pattern)
@@ -71,6 +75,7 @@ def test_a_pattern_that_would_not_do_what_it_says_is_refused(pattern):
         (" example.com/a?b=c:d", "https://example.com/a?b=c:d"),
         ("example.com:8443", "https://example.com:8443"),
         ("localhost:3000/a", "http://localhost:3000/a"),
+        ("devbox:3000/a", "http://devbox:3000/a"),
         ("[::1]:80", "http://[::1]:80"),
         ("javascript:1", "javascript:1"),
         ("file:///a", "file:///a"),
@@ -78,3 +83,24 @@ def test_a_pattern_that_would_not_do_what_it_says_is_refused(pattern):
 )
 def test_a_missing_scheme_is_filled_in(typed, meant):
     assert complete(typed) == meant
+
+
+@pytest.mark.parametrize("typed", ["", "/home/ann/page.html", "http://localhost:port", "http://[::1"])
+def test_what_is_no_address_is_refused(typed):
+    assert Rules().objection(complete(typed))
+
+
+PIECES = ["http://", "https://", "ws:", "*.", "[", "]", "::", "ffff", "0x", "1", "99999", *":@/\\.%?# \t\0aü。１\ud83d"]
+JUMBLE = st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=12).map("".join)
+
+
+@given(JUMBLE)
+def test_any_text_gets_a_verdict_and_passes_no_list_that_it_is_not_on(typed):
+    assert Rules(allowed=["example.com"]).objection(complete(typed))
+
+
+@given(JUMBLE)
+def test_any_text_is_an_origin_that_covers_itself_or_is_refused(pattern):
+    with suppress(ValueError):
+        origin = Origin.parse(pattern)
+        assert origin.covers(origin)

@@ -1,15 +1,18 @@
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.packs.browser.site import ref
+from tests.support.wire import PACKHOST, eventually
 
 LOGIN = """<form method=post action=/in><input type=password name=pw aria-label=Password><button>Sign in</button></form>
 <a href=# onclick="document.forms[0].pw.type = 'text'">Reveal</a>"""
 
 
 @pytest.mark.parametrize("password", ["dummy-pw", 'dü"m  my&~', "abc"])
+@pytest.mark.usefixtures("fresh_context")
 def test_a_password_shows_in_no_reply(browser, show, site, password):
     site.add("Welcome", "/in")
     page = show(LOGIN)
@@ -30,6 +33,49 @@ def test_a_password_that_the_page_filled_in_is_masked_wherever_it_goes(browser, 
         assert "Got" in reply
         assert "prefilled-pw" not in reply
     assert "Matching lines: 0" in browser.call("find", text="prefilled")
+
+
+def test_a_password_is_in_no_reply_and_no_log_however_it_is_given(browser, show, folders, host_environment):
+    page = show("""<input type=password oninput="out.append(`Got ${this.value}. `)"><p id=out></p>
+        <button onclick="out.append(prompt('Your password?'))">Ask</button>""")
+    field, passwords = ref(page, "textbox"), ["typed*dummy", "filled-dummy", "prompted-dummy", "7391"]
+    replies = [
+        browser.call("type", ref=field, text=passwords[0]),
+        browser.call("fill", fields=[{"ref": field, "value": passwords[1]}]),
+        browser.call("click", ref=ref(page, "button")),
+        browser.call("dialog", accept=True, text=passwords[2]),
+        browser.call("type", ref=field, text=passwords[3], slowly=True),
+        browser.call("read"),
+        browser.call("find", text="the last call"),
+    ]
+    assert "Got ********. Got ********. ********" in replies[-2]
+    command = [*PACKHOST, "log", "--json", "--config", folders / "mcp.toml"]
+    log = eventually(
+        lambda: "the last call" in (text := subprocess.check_output(command, env=host_environment, text=True)) and text
+    )
+    assert f'"{field}"' in log
+    for text in [*replies, log, browser.stderr()]:
+        assert not re.search(r"-dummy|\*dummy|\b7391\b", text)
+
+
+@pytest.mark.parametrize("field", ["type=password id=field", "style='-webkit-text-security: disc' id=field"])
+def test_a_revealed_password_that_is_submitted_at_once_is_masked(browser, show, field):
+    password = f"revealed-{len(field)}"
+    page = show(f"<form><input name=pw {field}></form>")
+    browser.call("evaluate", code="field.type = 'text', field.style = ''")
+    assert "?pw=********>" in browser.call("type", ref=ref(page, "textbox"), text=password, submit=True)
+
+
+def test_a_password_in_an_address_is_masked(browser, site):
+    url = site.add("<a href=/next>Next</a>").replace("//", "//ann:dummy%20login@")
+    assert "dummy" not in browser.call("navigate", url=url) + browser.call("links") + browser.call("tabs")
+
+
+def test_cutting_a_line_short_leaves_no_half_of_a_password(browser, show):
+    page = show(f"""<input type=password value=halved-dummy-pw><h1>Title</h1><h2>Subtitle</h2>
+        <a href=/x>{"." * 192}halved-dummy-pw</a><p id=old>{"." * 70}{"halved-dummy-pw" * 4}</p>
+        <button onclick="old.remove()">Go</button>""")
+    assert "halv" not in browser.call("links") + browser.call("click", ref=ref(page, "button"))
 
 
 def test_a_page_cannot_speak_outside_its_fence(browser, show):
@@ -104,7 +150,8 @@ def test_uploads_come_only_from_the_roots(browser, show, folders, tmp_path):
 def test_downloads_go_to_one_folder_and_replace_nothing(browser, show, site, folders):
     url = site.add("a,b", content_type="text/csv", content_disposition='attachment; filename="../../list.csv"')
     clicked = browser.call("click", ref=ref(show(f"<a href={url}?delay=0.1>Get</a>"), "link"))
-    opened = browser.call("navigate", url=url)
+    browser.call("navigate", url=url)
+    opened = browser.call("save", format="file")
     made = browser.call(
         "click",
         ref=ref(
@@ -115,3 +162,13 @@ def test_downloads_go_to_one_folder_and_replace_nothing(browser, show, site, fol
     )
     files = {Path(re.search(r"Downloaded to (.*)", reply)[1]) for reply in (clicked, opened, made)}
     assert [(file.parent, file.read_text()) for file in files] == [(folders / "downloads", "a,b")] * 3
+
+
+def test_read_only_tools_write_no_file(browser, show, site, folders):
+    url = site.add("a,b", content_type="text/csv", content_disposition="attachment; filename=unasked.csv")
+    browser.call("click", ref=ref(show("<h1>Title</h1>"), "heading"))
+    assert "Not saved: the file unasked.csv" in browser.call("navigate", url=url)
+    assert "Not saved" in show(f"<script>location = '{url}'</script>")
+    assert not list(folders.glob("downloads/unasked*"))
+    assert "unasked.csv" in browser.call("save", format="file")
+    assert "No file is waiting" in browser.refused("save", format="file")

@@ -86,3 +86,14 @@ def test_wait_for_text_to_come_and_go(browser, show):
     assert '"Result" is still there' in browser.refused("wait", gone="Result", seconds=0.1)
     assert "Nothing on the page changed" in browser.call("wait", seconds=0.01)
     assert "up to 30" in browser.refused("wait", seconds=61)
+
+
+def test_a_sandbox_without_scripts_is_not_waited_for(browser, show, site):
+    assert BUSY not in show("<iframe sandbox srcdoc='<h1>Inert</h1>'></iframe>")
+    assert BUSY not in browser.call("navigate", url=site.add("<h1>Raw</h1>", content_security_policy="sandbox"))
+
+
+def test_leaving_a_slow_next_page_keeps_the_tab(browser, show):
+    page = show("<a href='/?delay=600'>Next</a>")
+    browser.call("click", ref=ref(page, "link"))
+    assert show("<h1>Elsewhere</h1>").split(":")[0] == page.split(":")[0]

@@ -1,10 +1,10 @@
 import re
 
-from tests.packs.browser.site import ref
+import pytest
 
-COOKIE = (
-    "<script>document.write('Cookie: ' + (document.cookie || 'none')); document.cookie = 'id=1; max-age=99'</script>"
-)
+from tests.packs.browser.site import COOKIE, ref
+
+pytestmark = pytest.mark.usefixtures("fresh_context")
 
 
 def tab_id(reply):
@@ -57,24 +57,14 @@ def test_contexts_keep_their_cookies_apart(browser, site):
     assert "Cookie: none" in browser.call("navigate", url=url, context="main")
 
 
-def test_callers_share_no_cookies_and_no_tabs_and_only_the_first_gets_the_profile(mount_browser, site, tmp_path):
-    url = site.add(COOKIE)
-    first = mount_browser(profile=tmp_path / "my profile")
-    second = first.another_caller()
-    page = first.call("navigate", url=url)
-    assert "no such tab" in second.refused("tabs", select=tab_id(page))
-    assert "Cookie: none" in second.call("navigate", url=url, context="main")
-    first.close()
-    assert "Cookie: id=1" in mount_browser(profile=tmp_path / "my profile").call("navigate", url=url)
-
-
-def test_a_new_caller_closes_the_tabs_of_one_long_silent(mount_browser, monkeypatch, site):
-    monkeypatch.setattr("packhost_browser.engine.engine.ABANDONED_AFTER", 0)
-    first = mount_browser()
-    first.call("navigate", url=site.add("Hello"))
-    assert "Hello" in first.call("snapshot")
-    first.another_caller().call("tabs")
-    assert "No page is open" in first.refused("snapshot")
+def test_closing_all_ends_a_context_whose_last_tab_closed_itself(browser, site):
+    url = site.add(COOKIE + "<button onclick='window.close()'>Quit</button>")
+    page = browser.call("navigate", url=site.add(f"<a href={url} target=_blank>Open</a>"))
+    popup = browser.call("click", ref=ref(page, "link"))
+    browser.call("close", tab=tab_id(page))
+    browser.call("click", ref=ref(popup, "button"))
+    browser.call("close", tab="all")
+    assert "Cookie: none" in browser.call("navigate", url=url)
 
 
 def test_a_dialog_is_reported_at_once_and_answered(browser, show):

@@ -1,0 +1,55 @@
+"""One caller's downloads. Read-only tools write nothing, so a file that mere browsing brings waits to be asked for."""
+
+import asyncio
+from contextlib import suppress
+
+from playwright.async_api import Download, Error
+
+from packhost import PackhostError
+from packhost_browser.engine.activity import Activity
+from packhost_browser.engine.failures import cause_of
+from packhost_browser.engine.transfers import Transfers
+from packhost_browser.text.news import News
+
+
+class Downloads:
+    def __init__(self, transfers: Transfers, news: News) -> None:
+        self.are_wanted = False
+        """Whether a tool that is not read-only has run since the last address was opened."""
+        self._transfers, self._news = transfers, news
+        self._offered: Download | None = None
+        self._keeping: set[asyncio.Task[None]] = set()
+
+    async def receive(self, download: Download, activity: Activity, is_by_hand: bool) -> None:
+        if self.are_wanted or is_by_hand:
+            return await self._keep(download, activity)
+        self._news.add(f'Not saved: the file {download.suggested_filename}. To keep it, call save with format="file".')
+        earlier, self._offered = self._offered, download
+        if earlier:
+            with suppress(Error):  # It had failed, or its context has closed.
+                await earlier.cancel()
+                await earlier.delete()
+        return None
+
+    def keep_offered(self, activity: Activity) -> None:
+        download, self._offered = self._offered, None
+        if not download:
+            raise PackhostError("No file is waiting to be saved. Navigate to one first.")
+        # It goes on after the call, if it must, as one that a click began does.
+        activity.expect(download)
+        self._keeping.add(keeping := asyncio.create_task(self._keep(download, activity)))
+        keeping.add_done_callback(self._keeping.discard)
+
+    async def _keep(self, download: Download, activity: Activity) -> None:
+        name = download.suggested_filename
+        activity.expect(download)
+        self._news.add(started := f"Still downloading {name}")
+        try:
+            path = await asyncio.to_thread(self._transfers.save, name, await download.path())
+            self._news.add(f"Downloaded to {path}")
+            await download.delete()
+        except (Error, OSError, PackhostError) as error:
+            self._news.add(f"The download of {name} failed: {cause_of(error) if isinstance(error, Error) else error}")
+        finally:
+            self._news.withdraw(started)
+            activity.arrived(download)
