@@ -1,14 +1,19 @@
-"""The browser pack against Playwright MCP, on the same Chromium: `python -m bench.browser [clicks|pages|form]`."""
+"""The browser pack against Playwright MCP, on the same Chromium: `python -m bench.browser [clicks|pages|form]`.
 
+With `--wide`, each tool alone, on a page of the usual size and on one ten times that.
+"""
+
+import base64
 import json
 import re
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from bench.harness import Server, compare, describe_machine, node_peer, packhost
+from bench.harness import Server, compare, describe_machine, node_peer, packhost, report
 from packhost_browser.programs import find_browser
 from tests.packs.browser.site import LOOPBACK_ONLY, Site, ref, table
 
@@ -18,6 +23,9 @@ COUNTER = "<button onclick='out.textContent = `Count ${++this.value}`'>Add</butt
 FETCHER = """<button onclick="fetch('/data?delay=0.3').then(r => r.text()).then(t => out.append(t))">
 Add</button><p id=out></p>"""
 SVG = '<svg xmlns="http://www.w3.org/2000/svg"/>'
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 MENU = f"<nav><ul>{''.join(f'<li><a href=/topic/{n}>Topic {n}</a>' for n in range(12))}</ul></nav>"
 FORM = f"""<title>Order</title>{MENU}<main><h1>Order</h1><form action=/thanks>
 {"".join(f"<p><label>{name} <input name={name}></label>" for name in ("Name", "Email", "Street", "City", "Phone"))}
@@ -30,7 +38,7 @@ class Ours:
     target, select = "ref", "browser_select"
 
     def __init__(self, scratch: Path):
-        settings = f'[packs.browser]\nuse = "playwright-browser"\nbrowser_args = ["{LOOPBACK_ONLY}"]'
+        settings = f'[packs.browser]\nuse = "playwright-browser"\nroots = ["."]\nbrowser_args = ["{LOOPBACK_ONLY}"]'
         self.server = packhost(scratch, settings)
 
     def call(self, tool: str, **arguments) -> str:
@@ -76,10 +84,13 @@ def time_clicks(site: Site, sides: dict) -> None:
 
 
 def time_pages(site: Site, sides: dict) -> None:
-    pictures = "".join(f"<img alt=Photo src={site.add(SVG, content_type='image/svg+xml')}>" for _ in range(40))
+    def pictures(content: str | bytes, kind: str) -> str:
+        return MENU + "".join(f"<img alt=Photo src={site.add(content, content_type=kind)}>" for _ in range(40))
+
     for job, html, expected, rounds in [
         ("navigate, a form", FORM, "Send", 30),
-        ("navigate, 40 pictures", MENU + pictures, "Photo", 15),
+        ("navigate, 40 SVG pictures", pictures(SVG, "image/svg+xml"), "Photo", 12),
+        ("navigate, 40 PNG pictures", pictures(PNG, "image/png"), "Photo", 12),
         ("navigate, 200 rows", table(200), "Item 9", 15),
         ("navigate, 2,000 rows", table(2000), "Item 9", 5),
     ]:
@@ -107,11 +118,79 @@ def fill_form(side, url: str) -> int:
 def weigh_form(site: Site, sides: dict) -> None:
     site.add(f"<title>Thanks</title>{MENU}<main><h1>Thank you</h1></main>", "/thanks")
     ours, theirs = (fill_form(sides[name], site.add(FORM)) for name in ("packhost", "peer"))
-    print(f"{'ten-step form':<44} packhost {ours:,} bytes   peer {theirs:,} bytes ({theirs / ours:.1f}x)")
+    report("ten-step form", {"packhost": ours, "peer": theirs}, "bytes")
+
+
+def crowded_page(size: int) -> str:
+    """Controls, then this many each of options, numbered items, table rows and console messages."""
+    return f"""{COUNTER}<input aria-label=Name><input type=password value=dummy-pw><input type=file aria-label=File>
+        <button onclick="out.append(prompt())">Ask</button><h1 draggable=true>Card</h1>
+        <select>{"".join(f"<option>Choice {n}" for n in range(size))}</select>
+        <ol>{"".join(f"<li>Step {n}" for n in range(size))}</ol>{table(size)}
+        <script>for (let n = 0; n < {size}; n++) console.log("Message", n)</script>"""
+
+
+def time_every_tool(side: Ours, site: Site, size: int) -> dict[str, float]:
+    times = {}
+
+    def step(tool: str, expected: str, label: str = "", **arguments) -> str:
+        start = time.perf_counter()
+        reply = side.call(f"browser_{tool}", **arguments)
+        times[f"{tool} {label}"] = (time.perf_counter() - start) * 1000
+        assert expected in reply, reply[:1000]
+        return reply
+
+    last = size - 1
+    page = step("navigate", "Choice 0", url=site.add(crowded_page(size)))
+    button, field, card = (ref(page, label) for label in ('button "Add"', "textbox", "heading"))
+    step("snapshot", "Part 1 of")
+    step("snapshot", "Part 2 of", "part 2", part=2)
+    step("find", f"Open {last}", text=f"Item {last}")
+    step("find", f"Matching lines: {size}.", "regex", text=r"\d kg", regex=True)
+    step("read", "1. Step 0")
+    step("read", "Part 2 of", "part 2", part=2)
+    step("links", f"Links: {size}.")
+    step("click", "Count 1", ref=button)
+    step("type", ": Ann", ref=field, text="Ann")
+    step("fill", ": Bob", fields=[{"ref": field, "value": "Bob"}])
+    step("press", "focus is on", key="End")
+    step("select", f'{last}" [selected]', ref=ref(page, "combobox"), values=[f"Choice {last}"])
+    step("hover", "Nothing", ref=card)
+    step("drag", "Nothing", ref=card, to=button)
+    step("upload", "sample.txt", ref=ref(page, '"File"'), paths=["sample.txt"])
+    side.call("browser_click", ref=ref(page, '"Ask"'))
+    step("dialog", "Answer", accept=True, text="Answer")
+    step("scroll", "Scrolled to 500", down=500)
+    step("wait", "Nothing", text=f"Item {last}")
+    step("evaluate", "Open 0", code="[...document.links].map(link => ({text: link.text, url: link.href}))")
+    step("console", f"Message {last}")
+    step("network", "GET 200")
+    step("resize", "Nothing", width=1200 + len(str(size)), height=700)
+    step("screenshot", "")
+    step("screenshot", "stops at", "full page", full_page=True)
+    step("save", "Saved to")
+    step("tabs", "Stock")
+    side.call("browser_navigate", url=site.add("Elsewhere"))
+    step("back", "Choice 0")
+    step("close", "No page")
+    return times
+
+
+def go_wide(scratch: Path) -> None:
+    (scratch / "sample.txt").write_text("Sample")
+    side = Ours(scratch)
+    with Site() as site, side.server:
+        side.call("browser_navigate", url=site.add("Warm"))
+        usual, wide = (time_every_tool(side, site, size) for size in (500, 5000))
+    for job, small in usual.items():
+        print(f"{job:<24} 500 rows {small:6,.0f} ms   5,000 rows {wide[job]:6,.0f} ms ({wide[job] / small:.1f} times)")
 
 
 def main(scratch: Path, chosen: list[str]) -> None:
     describe_machine()
+    if "--wide" in chosen:
+        go_wide(scratch)
+        return
     sides = {"packhost": Ours(scratch), "peer": Theirs(scratch), "no settle": Theirs(scratch, "--timeout-settle", "0")}
     with Site() as site, ExitStack() as servers:
         for side in sides.values():
