@@ -103,3 +103,9 @@ def test_what_a_server_says_outside_a_call_is_masked(serve, config):
     server.write_text(CHATTY)
     wire = serve(f"[packs.c]\ncommand = '{sys.executable}'\nargs = ['{server}']\nenv.TOKEN = 'abcdefgh12345'")
     assert wire.notification("message")["data"] == "[masked:TOKEN]"
+
+
+def test_a_secret_in_a_disabled_table_is_masked_when_the_config_is_read(serve, config):
+    disabled = table() + "enabled = false\nenv = { API_TOKEN = 'written-in-2027', OTHER_TOKEN = '${UNSET}' }\n"
+    text = serve(f"{disabled}[packs.fs]\nuse = 'filesystem'\nroots = ['.']").call("fs_read", path=str(config))
+    assert "API_TOKEN = '[masked:API_TOKEN]', OTHER_TOKEN = '${UNSET}'" in text

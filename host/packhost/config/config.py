@@ -15,7 +15,8 @@ from packhost.config.rules import Rules
 from packhost.config.toml import parse_toml
 from packhost.config.values import anchor_paths, expand, variables_in, with_overrides
 from packhost.errors import ConfigError, did_you_mean
-from packhost.masking import note_setting
+from packhost.masking import note_secret, note_setting
+from packhost.spotting import secrets_in
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -67,7 +68,7 @@ class PackTable:
     def values(self) -> Json:
         """The pack's own keys, with their variables expanded."""
         values: Json = expand(self.own_keys, self.file, ("packs", self.namespace))
-        _note_secrets(values)
+        note_setting("", values)
         return values
 
     def settings(self, model: type[Settings]) -> Settings:
@@ -102,6 +103,7 @@ def default_config() -> Config:
 
 def _from_tables(file: Path | None, tables: Json) -> Config:
     tables = with_overrides(tables)
+    _note_written_secrets(tables.get("packs"))
     try:
         checked = ConfigFile.model_validate(_expand_host_keys(tables, file))
     except ValidationError as error:
@@ -140,15 +142,11 @@ def _pack_table(
     )
 
 
-def _note_secrets(value: object, name: str = "") -> None:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            _note_secrets(item, key)
-    elif isinstance(value, list):
-        for item in value:
-            _note_secrets(item)
-    elif isinstance(value, str | int):
-        note_setting(name, str(value))
+def _note_written_secrets(packs: object) -> None:
+    """A tool may read the config, so those of a table that is disabled or wrong are masked too."""
+    for name, secret in secrets_in(packs):
+        if "${" not in secret and not secret.startswith("~/"):
+            note_secret(name, secret)
 
 
 def _expand_host_keys(tables: Json, file: Path | None) -> Json:

@@ -79,5 +79,8 @@ class StatusTool(OwnTool):
 def _describe(pack: Pack) -> str:
     tools = f", {len(pack.listing.tools)} tools" if pack.listing else ""
     notes = pack.link.warnings if pack.link else [pack.problem] if pack.problem else []
+    if pack.link and notes and pack.table.locked is not None:
+        # They may quote a name that the lock holds back.
+        notes = [f"It has {len(notes)} warnings, which `packhost doctor` shows."]
     heading = f"{pack.namespace}: {_STATUS_WORDS[pack.status]}{tools}"
     return "\n".join([heading, *(textwrap.indent(note, "  ") for note in notes)])
