@@ -30,6 +30,9 @@ class Shelf(Generic[T]):
         """The least recently used first."""
         self._held = Counter[str]()
 
+    def __len__(self) -> int:
+        return len(self._slots)
+
     def put(self, owner: str, item: T, size: int = 1) -> str:
         handle = secrets.token_hex(8)
         self._slots[handle] = _Slot(owner, item, 0, self._expire_later(handle))

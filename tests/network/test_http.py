@@ -234,13 +234,12 @@ def test_jwts_are_verified_against_the_issuer(listen):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         issuer = f"http://127.0.0.1:{server.server_port}"
         host = listen(f"[http.oauth]\nissuer = '{issuer}'\naudience = 'https://mcp.test/mcp'\nscopes = ['mcp']")
-        assert status() == 200
+        assert (status(), status(scope="other")) == (200, 403)
         wrong = [
             {"aud": "other"},
             {"iss": "other"},
             {"exp": 1},
             {"exp": None},
-            {"scope": "other"},
             {"signer": stranger},
         ]
         wrong += [{"signer": None, "algorithm": "none"}, {"signer": "k" * 32, "algorithm": "HS256"}]
@@ -282,3 +281,14 @@ def test_sigterm_lets_a_running_call_finish(listen, token, config, mode):
     asyncio.run(main())
     assert host.process.wait(PATIENCE) == 0
     assert "Traceback" not in host.stderr()
+
+
+def test_sigterm_lets_a_job_finish_and_be_fetched(listen, token, config):
+    secret, host = token("ada"), listen(table())
+    started = call(host, secret, "host_job", tool="u_wait_for_file", arguments={"name": "go"})
+    host.process.send_signal(signal.SIGTERM)
+    eventually(lambda: httpx2.get(f"{host.origin}/health").status_code == 503)
+    assert "shutting down" in call(host, secret, "u_echo")["error"]["message"]
+    (config.parent / "go").touch()
+    assert text_of(call(host, secret, "host_job", id=text_of(started["result"]).split()[1])["result"]) == "done"
+    assert host.process.wait(PATIENCE) == 0

@@ -117,6 +117,10 @@ class Jobs:
         self._shelf = Shelf[Job](KEPT_SECONDS, KEPT_BYTES, Job.cancel)
         self._owners_of_running: dict[Job, str] = {}
 
+    @property
+    def any_running(self) -> bool:
+        return bool(self._owners_of_running)
+
     def refusal(self, caller: Caller) -> str | None:
         """Why the caller may not start another, if so."""
         if list(self._owners_of_running.values()).count(caller.id) >= MOST_RUNNING:

@@ -23,6 +23,9 @@ class Conversations:
     def __init__(self) -> None:
         self._waiting = Shelf[tuple[Job, object]](ANSWER_PATIENCE, MAX_WAITING, lambda waiting: waiting[0].cancel())
 
+    def __len__(self) -> int:
+        return len(self._waiting)
+
     async def take_turn(self, handler: Callable[[Json, Caller], Awaitable[Json]], params: Json, caller: Caller) -> Json:
         subject = params.get("name"), params.get("uri"), params.get("arguments") or {}
         if continues_conversation(params):

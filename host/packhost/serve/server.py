@@ -74,6 +74,10 @@ class HostServer(Server[Client]):
         self.add_notification_handler("notifications/initialized", NotificationParams, self._on_initialized)
         self.add_notification_handler("notifications/roots/list_changed", NotificationParams, self._on_roots_changed)
 
+    @property
+    def awaits_answers(self) -> bool:
+        return len(self._conversations) > 0
+
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         options = super().create_initialization_options(NotificationOptions(True, True, True))
         options.capabilities.extensions = None  # The Tasks extension came with 2026-07-28.
@@ -91,7 +95,7 @@ class HostServer(Server[Client]):
             if introduced and ctx.method in self._handlers and ctx.request_id is not None:
                 if not self._shared:
                     return await self._answer(ctx)
-                with self._shared.carrying():
+                with self._shared.carrying(is_new=not _follows_up(ctx)):
                     return mended(await self._answer(ctx))  # type: ignore[no-any-return]
             result = await call_next(ctx)
         except (NotFound, Unavailable) as error:
@@ -140,6 +144,14 @@ def _introduction(context: Context) -> object:
     """Differs when the client's capabilities do, which from 2026-07-28 they may on any request."""
     meta = (context.params or {}).get("_meta")
     return meta.get(CLIENT_CAPABILITIES_META_KEY, True) if isinstance(meta, dict) else True
+
+
+def _follows_up(context: Context) -> bool:
+    """Whether a request only comes back for a call that has begun."""
+    match params := dict(context.params or {}):
+        case {"name": "host_job" | "host_more", "arguments": {"id": str()}} if context.method == "tools/call":
+            return True
+    return context.method.startswith("tasks/") or continues_conversation(params)
 
 
 @asynccontextmanager

@@ -12,6 +12,7 @@ from packhost.host import Host, Job
 from packhost.host.jobs import KEPT_SECONDS
 
 EXTENSION = "io.modelcontextprotocol/tasks"
+LONGEST_POLL_INTERVAL = 5
 
 
 class TaskParams(RequestParams):
@@ -99,7 +100,7 @@ def _summary(id: str, job: Job) -> Json:
         "lastUpdatedAt": datetime.fromtimestamp(job.updated, UTC).isoformat(),
         "ttlMs": round((age + KEPT_SECONDS) * 1000),
         # Often at first, so that a call which only just became a task is not much slower for it.
-        "pollIntervalMs": round(min(max(age / 5, 0.1), 5) * 1000),
+        "pollIntervalMs": round(min(max(age / 5, 0.1), LONGEST_POLL_INTERVAL) * 1000),
     }
 
 

@@ -15,12 +15,13 @@ from starlette.types import Receive, Scope, Send
 from packhost.calls import LOCAL, Grant
 from packhost.host import Host
 from packhost.serve.client import GRANT_KEY
-from packhost.serve.http.credentials import METADATA_PATH, Credentials
+from packhost.serve.http.credentials import METADATA_PATH, Credentials, MissingScope
 from packhost.serve.http.origins import refusal_of_origin
 from packhost.serve.http.replies import stream_only_when_needed
 from packhost.serve.http.websocket import serve_websocket
 from packhost.serve.load import Load
 from packhost.serve.server import HostServer
+from packhost.serve.tasks import LONGEST_POLL_INTERVAL
 
 RECHECK_INTERVAL = 1.0
 
@@ -53,9 +54,12 @@ class App:
     async def drain(self, patience: float) -> None:
         """Take no more calls, and wait for those that are running."""
         self._load.draining, deadline = True, time.monotonic() + patience
-        while self._load.in_flight and time.monotonic() < deadline:  # noqa: ASYNC110
+        lingering, jobs = 0.2, self._host.jobs  # For the replies to be written.
+        while (self._load.in_flight or jobs.any_running or self._server.awaits_answers) and time.monotonic() < deadline:
+            if jobs.any_running:
+                lingering = LONGEST_POLL_INTERVAL + 1
             await asyncio.sleep(0.02)
-        await asyncio.sleep(0.2)  # For their replies to be written.
+        await asyncio.sleep(lingering)
         for stream in self._streams:
             stream.cancel()
 
@@ -69,8 +73,8 @@ class App:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         if reason := refusal_of_origin(headers, self._settings, on_loopback=self._on_loopback):
             raise Refusal(403, reason)
-        # A running call in a session may still need an answer from its client.
-        if self._load.draining and "mcp-session-id" not in headers:
+        # A running call may still need its client, to answer a question or to fetch the result.
+        if self._load.draining and not ("mcp-session-id" in headers or "mcp-name" in headers):
             raise Refusal(503, "This host is shutting down.", {"Connection": "close"})
         match scope["type"], scope["path"].rstrip("/"):
             case ("http", "/mcp") | ("websocket", "/ws"):
@@ -115,12 +119,18 @@ class App:
     async def _grant_for(self, token: str) -> Grant:
         if not self._credentials:
             return LOCAL
-        if grant := await self._credentials.verify(token):
-            return grant
-        problem = (
-            "This token is not valid here. It may have expired or been revoked." if token else "A token is required."
-        )
-        raise Refusal(401, problem, {"WWW-Authenticate": self._credentials.challenge(invalid=bool(token))})
+        try:
+            if grant := await self._credentials.verify(token):
+                return grant
+            status, error, problem = (
+                401,
+                "invalid_token",
+                "This token is not valid here. It may have expired or been revoked.",
+            )
+        except MissingScope:
+            status, error, problem = 403, "insufficient_scope", "This token lacks a scope that this host requires."
+        challenge = self._credentials.challenge(error if token else None)
+        raise Refusal(status, problem if token else "A token is required.", {"WWW-Authenticate": challenge})
 
     async def _end_streams_of_lapsed_tokens(self) -> None:
         while self._credentials:

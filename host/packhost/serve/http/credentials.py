@@ -26,6 +26,10 @@ _MOST_REMEMBERED = 10_000
 _CLOCK_GRAIN = 2.0
 
 
+class MissingScope(Exception):
+    """A JWT is valid, but lacks a scope that the config requires."""
+
+
 class Credentials:
     def __init__(self, oauth: OAuthConfig | None) -> None:
         self._oauth, self._issuer = oauth, _Issuer(oauth) if oauth else None
@@ -38,8 +42,8 @@ class Credentials:
             return await self._issuer.verify(token)
         return self._named_tokens().get(tokens.digest(token))
 
-    def challenge(self, *, invalid: bool) -> str:
-        fields = ['error="invalid_token"'] if invalid else []
+    def challenge(self, error: str | None) -> str:
+        fields = [f'error="{error}"'] if error else []
         if self._oauth:
             url = urlsplit(self._oauth.audience)
             fields.append(f'resource_metadata="{url.scheme}://{url.netloc}{METADATA_PATH}{url.path}"')
@@ -89,7 +93,7 @@ class _Issuer:
             return None
         scopes = claims.get("scope") or claims.get("scp") or []
         if not set(self._oauth.scopes) <= set(scopes.split() if isinstance(scopes, str) else scopes):
-            return None
+            raise MissingScope
         if len(self._verified) >= _MOST_REMEMBERED:
             self._verified.clear()
         # Quoted, so that no subject can read as another's connection.
