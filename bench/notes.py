@@ -90,6 +90,7 @@ def time_both(ours: Server, theirs: Server | None) -> None:
 def time_alone(ours: Server, vault: Path) -> None:
     jobs = {
         "search: the two commonest words as a phrase": ("Note", "search", {"query": f'"{WORDS[0]} {WORDS[1]}"'}),
+        "search: the four commonest as a rare phrase": ("Note", "search", {"query": f'"{" ".join(WORDS[:4])}"'}),
         "search: the four commonest words": ("Note", "search", {"query": " ".join(WORDS[:4])}),
         "search: a word in every note's headings": ("Note", "search", {"query": "part"}),
         "search: a common word, by tag": ("Note", "search", {"query": WORDS[0], "tag": "topic/7"}),
@@ -136,7 +137,7 @@ def serve(scratch: Path, vault: Path) -> Server:
 def time_starts(scratch: Path, vault: Path, query: str) -> None:
     for job in ("first search, with indexing", "first search after a restart"):
         with serve(scratch, vault) as ours:
-            ours.request("prompts/list")  # The host's own launch is timed elsewhere.
+            ours.request("ping")  # The host's own launch is timed elsewhere.
             once(job, partial(expect, query, ours, "notes_search", query=query))
 
 

@@ -37,6 +37,10 @@ class Index:
         """Where the file differs from the snapshot, for as long as its data version is `_version`."""
         self._version: int | None = None
 
+    @property
+    def size(self) -> int:
+        return len(self._snapshot.notes)
+
     def update(self, news: Callable[[object], tuple[Snapshot, set[str]]], progress: Progress) -> None:
         """Index what has changed. If `progress` raises, the work so far is kept."""
         with self._lock:

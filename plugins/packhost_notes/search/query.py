@@ -1,10 +1,8 @@
-"""Ranked search. What the user typed reaches SQLite only as quoted words, so no query is a syntax error."""
+"""A search, from what the user typed to the notes and their snippets."""
 
 import json
 import re
-import sqlite3
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from posixpath import normpath
@@ -12,12 +10,11 @@ from posixpath import normpath
 from packhost import PackhostError
 from packhost_notes.search.index import Index
 from packhost_notes.search.meaning import Meanings, Near
+from packhost_notes.search.ranking import MAX_RANKED, Ranking
 from packhost_notes.search.snippets import Hit, snippet
-from packhost_notes.search.words import TOKENIZER, facet, fold, likely_words
+from packhost_notes.search.words import facet, fold, likely_words, stem
 
 MAX_QUERY = 1000
-MAX_RANKED = 5000
-"""Ranking takes a microsecond for each match, so it stops at this many, the latest changed."""
 WORDS_IN_A_SENTENCE = 4
 """From this length on, a query's filler words are dropped. In a shorter one, such as "plan a", they may be meant."""
 
@@ -26,13 +23,6 @@ _FILLERS = {
     *("to", "of", "in", "on", "for", "with", "about", "and", "or", "how", "what", "when", "where", "which", "why"),
 }
 _TERM = re.compile(r'(?<!\S)tag:(\S+)|["“]([^"“”]*)["”]|([^\s"“”]+)')
-_RANK = """
-WITH latest AS MATERIALIZED (
-    SELECT rowid AS id, bm25({table}, 8, 3, 0, 1, 1) AS score FROM {table} WHERE {table} MATCH ?
-    ORDER BY rowid DESC LIMIT ?
-)
-SELECT id, (SELECT count(*) FROM latest) FROM latest ORDER BY score, id DESC LIMIT ?
-"""
 _PASSING = "SELECT path FROM search JOIN notes ON id = search.rowid WHERE search MATCH ?"
 _PATHS = "SELECT notes.path FROM json_each(?) AS ranked JOIN notes ON notes.id = ranked.value ORDER BY ranked.key"
 _TEXT = "SELECT path, body FROM notes JOIN texts ON note = id WHERE path = ?"
@@ -47,11 +37,8 @@ class Found:
     by_meaning: bool = False
     """Some of these are here for their meaning, and need have none of the terms."""
     caveat: str = ""
-
-    @property
-    def capped(self) -> bool:
-        """There may be more than `total`."""
-        return self.total >= MAX_RANKED
+    capped: bool = False
+    """There are more than `total`."""
 
 
 def filters(*, tag: str | None = None, folder: str | None = None, property: str | None = None) -> list[str]:
@@ -79,7 +66,7 @@ def search(
     texts = [fold(phrase or word) for tag, phrase, word in parts if not tag]
     if len(texts) >= WORDS_IN_A_SENTENCE:
         texts = [text for text in texts if text not in _FILLERS] or texts
-    terms = _stem(dict.fromkeys(texts))
+    terms = stem(texts)
     # A query of signs alone matches nothing, but filters with no query match all that pass them.
     if not terms and (not conditions or texts):
         return Found([], 0, partial=False)
@@ -91,49 +78,24 @@ def search(
         sentence = " ".join(word for _, _, word in parts if word)
         near = meanings.near(index, sentence, passing(index, conditions) if conditions else None)
     # To tell which of the near notes have the words too takes the whole ranking.
-    depth = MAX_RANKED if near.hits else min(offset + limit, MAX_RANKED)
+    ranking = Ranking(index, conditions, MAX_RANKED if near.hits else offset + limit)
 
-    def rank(operator: str, table: str = "search", column: str = "") -> tuple[list[int], int]:
-        words = f" {operator} ".join('"{}"'.format(term.replace('"', " ")) for term in terms)
-        match = " AND ".join([*conditions, f"{column}({words})"] if terms else conditions)
-        rows = index.select(_RANK.format(table=table), match, MAX_RANKED, depth)
-        return [id for id, _ in rows], rows[0][1] if rows else 0
-
-    ranked, total = rank("AND")
-    if ranked and terms:
-        # A note that is named for the words comes first, however many others mention them.
-        first, _ = rank("AND", "titles", "names: ")
-        if total == MAX_RANKED and len(first) < depth:  # Older notes were passed over, and some may be about this.
-            first += rank("AND", "titles")[0]
-        ranked = list(dict.fromkeys(first + ranked))
-    # A run of Chinese or Japanese may be several words, unless it is quoted.
-    pieces = terms if ranked or is_exact else _stem(dict.fromkeys(chain.from_iterable(map(likely_words, terms))))
-    if partial := not ranked and len(pieces) > 1:
-        terms = pieces
-        ranked, total = rank("OR")
-    by_words = [path for (path,) in index.select(_PATHS, json.dumps(ranked))]
+    ranked, partial = ranking.with_all(terms, has_phrase=is_exact), False
+    if not ranked.ids:
+        # A run of Chinese or Japanese may be several words, unless it is quoted.
+        terms = terms if is_exact else stem(chain.from_iterable(map(likely_words, terms)))
+        if partial := len(terms) > 1:
+            ranked = ranking.with_some(terms)
+    by_words = [path for (path,) in index.select(_PATHS, json.dumps(ranked.ids))]
     paths = _merge(by_words, [hit.path for hit in near.hits], take_turns=partial)
     passages = {hit.path: hit for hit in near.hits if partial or hit.path not in by_words}
     rows = [row for path in paths[offset : offset + limit] for row in index.select(_TEXT, path)]
     hits = [passages.get(path) or Hit(path, *snippet(body, terms)) for path, body in rows]
-    return Found(hits, total + len(paths) - len(by_words), partial, bool(passages), near.caveat)
+    total = ranked.total + len(paths) - len(by_words)
+    return Found(hits, total, partial, bool(passages), near.caveat, ranked.capped)
 
 
 def _merge(by_words: Sequence[str], by_meaning: Sequence[str], *, take_turns: bool) -> list[str]:
     """Notes with all of the words come before any that is only near; notes with some of them take turns."""
     paths = chain.from_iterable(zip_longest(by_meaning, by_words)) if take_turns else chain(by_words, by_meaning)
     return list(dict.fromkeys(filter(None, paths)))
-
-
-def _stem(terms: Iterable[str]) -> dict[str, list[str]]:
-    """Each term that has words in it, with their stems."""
-    stems: dict[str, list[str]] = {}
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f'CREATE VIRTUAL TABLE terms USING fts5(text, tokenize = "{TOKENIZER}")')
-        db.execute("CREATE VIRTUAL TABLE words USING fts5vocab(terms, instance)")
-        db.executemany("INSERT INTO terms VALUES (?)", ([term] for term in terms))
-        for term, stem in db.execute(
-            "SELECT text, term FROM words JOIN terms ON terms.rowid = doc ORDER BY doc, offset"
-        ):
-            stems.setdefault(term, []).append(stem)
-    return stems

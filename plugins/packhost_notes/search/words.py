@@ -2,7 +2,11 @@
 
 import hashlib
 import re
+import sqlite3
 import unicodedata
+from collections.abc import Iterable
+from contextlib import closing
+from functools import lru_cache
 from itertools import pairwise
 
 from packhost_notes.names import key
@@ -15,9 +19,10 @@ _SCRIPTS = (
 )
 # Emoji and other signs, which the tokenizer would join to the word beside them.
 _SIGNS = "¦©®°\u20a0-\u20cf\u2100-\u2bff\u2e80-\u2fff\u3012\ufffc\ufffd\U0001f000-\U0001faff"
-_UNSPACED = re.compile(f"[{_SCRIPTS}{_SIGNS}]+")
+# Neither pattern uses `+`, with which `re` would not skip ahead to the first character.
+_UNSPACED = re.compile(f"[{_SCRIPTS}{_SIGNS}][{_SCRIPTS}{_SIGNS}]*")
 # Latin, Greek and Cyrillic accents, Hebrew and Arabic vowel marks, soft hyphens and the selectors that follow emoji.
-_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u00ad\ufe00-\ufe0f]+")
+_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u00ad\ufe00-\ufe0f]")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 
 
@@ -36,11 +41,26 @@ def fold(text: str) -> str:
     return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
 
 
+def stem(terms: Iterable[str]) -> dict[str, list[str]]:
+    """Each term that has words in it, with their stems."""
+    stems: dict[str, list[str]] = {}
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute(f'CREATE VIRTUAL TABLE terms USING fts5(text, tokenize = "{TOKENIZER}")')
+        db.execute("CREATE VIRTUAL TABLE words USING fts5vocab(terms, instance)")
+        db.executemany("INSERT INTO terms VALUES (?)", ([term] for term in dict.fromkeys(terms)))
+        for term, word in db.execute(
+            "SELECT text, term FROM words JOIN terms ON terms.rowid = doc ORDER BY doc, offset"
+        ):
+            stems.setdefault(term, []).append(word)
+    return stems
+
+
 def likely_words(term: str) -> list[str]:
     """The words that a folded term may be made of. Most in Chinese and Japanese have two characters."""
     return [" ".join(pair) for pair in pairwise(term.split())] or [term]
 
 
+@lru_cache(1024)
 def facet(kind: str, *names: str) -> str:
     """A word that stands for a tag, a folder or a property, so that filtering by one is part of the match."""
     return hashlib.blake2b(key("\0".join((kind, *names))).encode(errors="replace"), digest_size=8).hexdigest() + "0"

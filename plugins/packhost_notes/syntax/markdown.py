@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyromark
@@ -11,6 +12,11 @@ from pyromark import Options
 
 from packhost_notes.syntax.frontmatter import FrontMatter, read_front_matter
 
+MAX_TAG = 500
+"""Anything longer is data, and each of its slashes would make a tag."""
+
+_STRIDE = 256
+_STARTS_A_CHARACTER = bytes(byte >> 6 != 2 for byte in range(256))
 _OPTIONS = Options.ENABLE_WIKILINKS | Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_MATH
 _ASCII_PUNCTUATION, _OTHER_PUNCTUATION = r"!-,.:-@\[-^`{-~", "\u2000-\u200b\u2010-\u206f、。〈-】！-／：-？"
 _TAG = re.compile(rf"(?<![^\s*_~=>|])#([^\s{_ASCII_PUNCTUATION}{_OTHER_PUNCTUATION}]+)")
@@ -22,8 +28,7 @@ _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _HEADING_MARKS = re.compile(r"\A#{1,6}(?!\S)|[ \t]#+\Z|\n *[=-]+\Z")
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     target: str
     """The file that it names, decoded, with no heading or label. Empty in a link within the note."""
     start: int
@@ -34,8 +39,7 @@ class Link:
     """In front matter, where an apostrophe is then written twice."""
 
 
-@dataclass(frozen=True, slots=True)
-class Heading:
+class Heading(NamedTuple):
     level: int
     title: str
     start: int
@@ -60,7 +64,9 @@ class Source:
     def __init__(self, text: str, start: int, end: int | None = None) -> None:
         # The parser is not shown the bar before a wikilink's label, which in a table would end the cell.
         self.text, self.markdown = text, _LABEL_BAR.sub(lambda match: f"{match[1]}#", text[start:end])
-        self._bytes, self._byte, self._character = self.markdown.encode(), 0, start
+        self._firsts = firsts = self.markdown.encode().translate(_STARTS_A_CHARACTER)
+        counts = (firsts.count(1, byte, byte + _STRIDE) for byte in range(0, len(firsts), _STRIDE))
+        self._milestones = list(accumulate(counts, initial=start))
 
     def events(self) -> Iterator[tuple[Any, Any]]:
         return pyromark.events_with_range(self.markdown, options=_OPTIONS)
@@ -69,12 +75,7 @@ class Source:
         return self._seek(span["start"]), self._seek(span["end"])
 
     def _seek(self, byte: int) -> int:
-        if byte >= self._byte:
-            self._character += len(self._bytes[self._byte : byte].decode())
-        else:
-            self._character -= len(self._bytes[byte : self._byte].decode())
-        self._byte = byte
-        return self._character
+        return self._milestones[byte // _STRIDE] + self._firsts.count(1, byte - byte % _STRIDE, byte)
 
 
 def parse(text: str) -> Note:
@@ -88,6 +89,7 @@ def parse(text: str) -> Note:
             _scan(Source(text, *line.span()), found := Note(front))
             note.links += (_unquoted(link, text) for link in found.links)
     _scan(Source(text, front.body_start), note)
+    note.tags = [tag for tag in note.tags if len(tag) <= MAX_TAG]
     note.links.sort(key=lambda link: link.start)
     return note
 
@@ -95,7 +97,7 @@ def parse(text: str) -> Note:
 def _unquoted(link: Link, text: str) -> Link:
     if not text.endswith(("'[[", "'![["), 0, link.start):
         return link
-    return replace(link, target=link.target.replace("''", "'"), in_single_quotes=True)
+    return link._replace(target=link.target.replace("''", "'"), in_single_quotes=True)
 
 
 def _scan(source: Source, note: Note) -> None:

@@ -61,9 +61,7 @@ def _word_found(found: Found, offset: int) -> str:
     if not found.total:
         return "No note matches."
     if found.capped:
-        summary = (
-            f"At least {found.total:,} notes match; older ones count only by name or heading. Add words or a filter."
-        )
+        summary = f"Over {found.total:,} notes match; older ones count only by name or heading. Add words or a filter."
     else:
         summary = f"Found {count(found.total, 'note')}."
     if found.by_meaning:

@@ -124,7 +124,9 @@ def test_a_suggestion_is_found_among_many_like_names(open_vault, monkeypatch):
 def test_tags_come_from_prose_and_front_matter_only(open_vault):
     prose = "#中文，好 #a/b_c_ **#Bold** #y1984 #1984 a#b \\#no [[x#anchor]] [t #label](u#v) https://e.example/#url"
     code = "`#span` $a #math$\n\n```\n#fenced\n```\n\n    #indented\n\n# Heading #in-heading"
-    notes = open_vault({"a": f"---\ntags: one, two\n# comment\n---\n{prose} {code}", "b": "#bold #हिन्दी"})
+    notes = open_vault(
+        {"a": f"---\ntags: one, two\n# comment\n---\n{prose} {code}", "b": "#bold #हिन्दी #" + "a/" * 300}
+    )
     once = ["a", "a/b_c_", "in-heading", "one", "two", "y1984", "हिन्दी", "中文"]
     assert notes.call("tags").splitlines() == ["#Bold (2)", *(f"#{tag} (1)" for tag in once)]
 

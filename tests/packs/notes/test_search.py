@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from packhost_notes.search import query
+from packhost_notes.search import ranking
 
 
 def found(notes, query, **options):
@@ -56,6 +56,14 @@ def test_a_phrase_needs_its_words_in_order(open_vault):
     assert found(notes, "部方") == []
 
 
+def test_a_large_vault_scores_by_the_longest_words_and_matches_as_strictly(open_vault, monkeypatch):
+    monkeypatch.setattr(ranking, "LARGE_VAULT", 1)
+    notes = open_vault({"often": "red fox, red fox", "once": "red fox and so on", "apart": "fox red cat, fox is red"})
+    assert found(notes, '"red - fox"') == ["often", "once"]
+    assert found(notes, '"fox red cat fox"') == ["apart"]
+    assert found(notes, '"fox fox"') == []
+
+
 def test_notes_with_some_words_are_offered_only_when_none_has_all(open_vault):
     notes = open_vault({"a": "red fox", "b": "red"})
     assert found(notes, "red fox") == ["a"]
@@ -90,12 +98,12 @@ def test_names_come_first_then_headings_then_frequency(open_vault):
 
 
 def test_a_note_named_or_headed_with_a_very_common_word_is_not_lost_among_later_ones(open_vault, monkeypatch):
-    monkeypatch.setattr(query, "MAX_RANKED", 3)
+    monkeypatch.setattr(ranking, "MAX_RANKED", 3)
     notes = open_vault({"Quince": "", "old": "# Quince"})
     for number in range(5):
         assert found(notes, "quince")[:2] == ["Quince", "old"]
         notes.call("add", id=str(number), content="quince")
-    assert notes.call("search", query="quince").startswith("At least 3 notes match")
+    assert notes.call("search", query="quince").startswith("Over 3 notes match")
 
 
 def test_tags_and_folders_filter(open_vault):
