@@ -93,6 +93,25 @@ def test_once_downloaded_the_model_needs_no_network(dead_hub, tmp_path):
         dead_hub.accept()
 
 
+def test_a_process_can_end_while_it_embeds():
+    code = """
+import sys, threading, time
+from packhost import embeddings
+class SlowToGo:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.5)
+sys.modules["slow"] = SlowToGo()
+vectors, busy = embeddings.embed(["load"]), threading.Event()
+def embed_for_ever():
+    while embeddings.likenesses(vectors, "word " * 100):
+        busy.set()
+threading.Thread(target=embed_for_ever, daemon=True).start()
+busy.wait()
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
+    assert (done.returncode, "terminate" in done.stderr) == (0, False)
+
+
 def test_a_damaged_model_is_named(dead_hub, tmp_path):
     folder = tmp_path / "hub" / f"models--{REPOSITORY.replace('/', '--')}"
     for name in (WEIGHTS, "tokenizer.json"):

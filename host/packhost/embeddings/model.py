@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from packhost.embeddings.native import Gate
 from packhost.errors import PackhostError, explain
 
 if TYPE_CHECKING:
@@ -26,11 +27,13 @@ IDENTITY = f"{REPOSITORY}@{REVISION}/{WEIGHTS}:{MOST_TOKENS}"
 _MOST_CHARACTERS = 20 * MOST_TOKENS
 _HUB_PATIENCE = 3.0
 _RETRY_AFTER = 300.0
+_gate = Gate()
 
 logger = logging.getLogger(__name__)
 
 
 class Model:
+    @_gate.passing()
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         # Unless this is set before the import, the runtime reports to its maker over the network.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -43,6 +46,7 @@ class Model:
         options.intra_op_num_threads = 1  # More gain little on short texts, and spin between them.
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
+    @_gate.passing()
     def embed(self, text: str) -> NDArray[np.float32]:
         """One text at a time: in a batch, quantisation would make each vector depend on the others."""
         import numpy as np
