@@ -61,6 +61,12 @@ def test_imported_lists_of_tools_decide_what_is_listed_and_called(packhost, serv
         assert (bool(done.returncode), done.stdout) == (True, "")
 
 
+def test_a_name_that_the_output_cannot_hold_is_escaped(packhost, cursor_file, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    cursor_file({"天气": {"command": "x", "disabled": True}})
+    assert "+ \\u5929\\u6c14 is the pack tianqi" in packhost("import", "cursor", "--yes", toml="").stdout
+
+
 def test_a_server_whose_pack_was_disabled_since_stays_in_the_client():
     (server,) = servers_in("cursor", {"mcpServers": {"a": {"command": "x"}}}, {"a": {"command": "x", "enabled": False}})
     assert server.gaps == ["Its pack was there already, with other settings."]

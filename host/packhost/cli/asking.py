@@ -11,7 +11,9 @@ from packhost.showing import visible
 
 
 def show(text: str) -> None:
-    print(*map(visible, text.split("\n")), sep="\n", flush=True)
+    # A pipe on Windows has a code page that lacks most characters.
+    shown = "\n".join(map(visible, text.split("\n"))).encode(sys.stdout.encoding, "backslashreplace")
+    print(shown.decode(sys.stdout.encoding), flush=True)
 
 
 def confirm(question: str, yes: bool) -> bool:
