@@ -36,7 +36,8 @@ async def _try(terminal: Terminal, file: str, text: str, names: list[str]) -> in
 async def _outcome(pack: Pack, tools: list[str]) -> Outcome:
     if not pack.link:
         return Outcome(pack.problem or "It stopped.", tools, [], await _wants_login(pack))
-    idle = pack.table.rules.idle_patterns([*pack.listing.tools_by_name]) if pack.listing else ()
+    names = pack.listing.tools_by_name if pack.listing else {}
+    idle = pack.table.rules.idle_patterns(names, quotable=names)
     return Outcome(None, tools, [*pack.link.warnings, *idle], wants_login=False)
 
 
