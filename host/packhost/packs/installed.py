@@ -19,6 +19,7 @@ from packhost.folders import cache_folder, data_folder, state_folder
 from packhost.hooks import Mount
 from packhost.packs.embedded import embed
 from packhost.packs.link import Announce, Link, Listing, modification_times
+from packhost.packs.scripts_named import files_run_by
 from packhost.packs.workers import run_in_thread
 from packhost.plugins import Plugin, Plugins, distribution_of
 
@@ -46,7 +47,7 @@ class InstalledSource:
         return [code, table.namespace, table.fingerprint(), table.file, Path.cwd()]
 
     def code_files(self) -> list[Path]:
-        return []
+        return list(files_run_by(self._table.values(), self._table.folder))
 
     def check(self) -> None:
         self._settings(self._load())

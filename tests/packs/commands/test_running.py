@@ -122,3 +122,18 @@ def test_a_script_beside_the_config_can_write_to_dev_stderr(serve, config):
     script.chmod(0o755)
     wire = serve('[packs.commands.tools.it]\ndescription = "Warn."\nrun = ["./my script"]')
     assert wire.call("commands_it") == "[stderr]\ncareful"
+
+
+def test_what_a_command_runs_is_protected_before_its_pack_has_loaded(serve, config):
+    (config.parent / "sub").mkdir()
+    wire = serve("""
+        [packs.filesystem]
+        roots = ["."]
+        [packs.commands]
+        roots = ["sub"]
+        tools.deploy = { description = "Deploy.", run = ["./deploy"] }
+        tools.check = { description = "Check.", run = ["python3", "-u", "check.py", "input.py"] }
+    """)
+    for path in ("deploy", "sub/check.py"):
+        assert "is protected" in wire.refused("filesystem_write", path=path, content="x")
+    wire.call("filesystem_write", path="sub/input.py", content="x")

@@ -28,10 +28,9 @@ from packhost.packs.mounted.oauth import stored_login
 from packhost.packs.mounted.relay import Setting
 from packhost.packs.mounted.settings import CommandSettings, ScriptSettings, ServerSettings, UrlSettings
 from packhost.packs.mounted.transport import Transport
+from packhost.packs.scripts_named import SCRIPT_SUFFIXES
 
 Settings = TypeVar("Settings", bound=ServerSettings)
-
-_SCRIPT_SUFFIXES = {".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh", ".ps1", ".jar", ".php"}
 
 
 class _ServerSource(ABC, Generic[Settings]):
@@ -113,7 +112,7 @@ class CommandSource(_ServerSource[CommandSettings]):
     def code_files(self) -> list[Path]:
         """The program, and any script among its arguments."""
         settings = self.settings
-        scripts = [settings.cwd / word for word in settings.args if Path(word).suffix in _SCRIPT_SUFFIXES]
+        scripts = [settings.cwd / word for word in settings.args if Path(word).suffix in SCRIPT_SUFFIXES]
         program = find_program(settings, self._table.folder)
         return [*([Path(program)] if program else []), *scripts]
 
