@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -15,6 +16,9 @@ EXIT_MISUSED = 2
 def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and little garbage, and looking for it would take a fifth of their time.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows has a code page that lacks most characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = parse_arguments(argv)
     try:
         status: int = importlib.import_module(f"packhost.cli.commands.{options.command}").run(options)

@@ -11,9 +11,7 @@ from packhost.showing import visible
 
 
 def show(text: str) -> None:
-    # A pipe on Windows has a code page that lacks most characters.
-    shown = "\n".join(map(visible, text.split("\n"))).encode(sys.stdout.encoding, "backslashreplace")
-    print(shown.decode(sys.stdout.encoding), flush=True)
+    print("\n".join(map(visible, text.split("\n"))), flush=True)
 
 
 def confirm(question: str, yes: bool) -> bool:
