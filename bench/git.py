@@ -99,7 +99,7 @@ def tour(ours: Server, repo: Path) -> dict[str, float]:
     step("refs", main)
     step("refs that hold a commit", "", kind="tags", contains=old)
     step("show of a file", "", revision=f"HEAD:{names[0]}")
-    step("diff of old history", "files changed", revision=f"{old}..HEAD")
+    step("diff of old history", "diff --git", revision=f"{old}..HEAD")
     edit(repo, names)
     step("status", names[0])
     step("diff", names[0])
@@ -134,7 +134,7 @@ def wide(scratch: Path, own: list[Path]) -> None:
     for source, repo in zip(own, repos, strict=False):
         git(scratch, "clone", "--shared", str(source), str(repo))
     for repo in [] if own else repos:
-        build(repo, int(repo.name), int(repo.name) // 2, lines=4)
+        build(repo, int(repo.name), commits=500, lines=4)
     print_tours(scratch, repos)
 
 

@@ -12,8 +12,14 @@ _BRANCH = (
     "%(HEAD) %(refname:lstrip=2) %(objectname:short) %(if)%(upstream)%(then)(%(upstream:short)%(upstream:track)) %(end)"
 )
 _LISTINGS = {
-    "branches": [f"--format={_BRANCH}%(subject)", "refs/heads", "refs/remotes"],
-    "tags": ["--format=%(refname:lstrip=2) %(creatordate:short) %(subject)", "--sort=-creatordate", "refs/tags"],
+    "branches": ["for-each-ref", f"--format={_BRANCH}%(subject)", "refs/heads", "refs/remotes"],
+    # To tell which tags contain a commit, for-each-ref would walk the history once for each.
+    "tags": [
+        "tag",
+        "--no-column",
+        "--format=%(refname:lstrip=2) %(creatordate:short) %(subject)",
+        "--sort=-creatordate",
+    ],
 }
 
 
@@ -27,7 +33,7 @@ def refs(
     """List refs. contains, lacks: a commit."""
     filters = [f"--{name}={commit(value)}" for name, value in [("contains", contains), ("no-contains", lacks)] if value]
     if kind != "stashes":
-        listing = repo.read("for-each-ref", *filters, *_LISTINGS[kind]).decode(errors="replace").rstrip()
+        listing = repo.read(*_LISTINGS[kind], *filters).decode(errors="replace").rstrip()
     elif filters:
         raise PackhostError("contains and lacks are for branches and tags.")
     else:

@@ -22,6 +22,10 @@ def test_tags_are_made_listed_and_deleted(pack, repo):
     assert [repo.git("cat-file", "-t", name) for name in ("light", "v1")] == ["commit", "tag"]
     assert "# One" in pack.call("refs", kind="tags")
     assert "+one" in pack.call("show", revision="v1")
+    repo.commit("Second")
+    assert pack.call("refs", kind="tags", contains="HEAD") == "There are no such tags."
+    assert "v1" in pack.call("refs", kind="tags", contains="v1", lacks="HEAD")
+    repo.git("reset", "HEAD~")
     assert "already exists" in pack.refused("tag", name="v1")
     assert repo.head() in pack.call("tag", name="v1", delete=True)
     assert repo.git("tag") == "light"
