@@ -80,7 +80,7 @@ def time_clicks(site: Site, sides: dict) -> None:
         url = site.add(html)
         buttons = {name: ref(side.call("browser_navigate", url=url), 'button "Add"') for name, side in sides.items()}
         jobs = {name: partial(click, side, buttons[name], "Count") for name, side in sides.items()}
-        compare(job, jobs, rounds=8, calls=calls)
+        compare(job, jobs, rounds=6, calls=calls)
 
 
 def time_pages(site: Site, sides: dict) -> None:
@@ -91,8 +91,8 @@ def time_pages(site: Site, sides: dict) -> None:
         ("navigate, a form", FORM, "Send", 30),
         ("navigate, 40 SVG pictures", pictures(SVG, "image/svg+xml"), "Photo", 12),
         ("navigate, 40 PNG pictures", pictures(PNG, "image/png"), "Photo", 12),
-        ("navigate, 200 rows", table(200), "Item 9", 15),
-        ("navigate, 2,000 rows", table(2000), "Item 9", 5),
+        ("navigate, 200 rows", table(200), "Item 9", 10),
+        ("navigate, 2,000 rows", table(2000), "Item 9", 3),
     ]:
         jobs = {name: partial(navigate, sides[name], site.add(html), expected) for name in ("packhost", "peer")}
         compare(job, jobs, rounds=rounds, calls=1)

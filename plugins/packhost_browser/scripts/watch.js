@@ -98,6 +98,13 @@ function watch() {
       setTimeout(resolve, 50);
     });
 
+  // A new document's first frame can come well after it has loaded.
+  const nextChance = () =>
+    new Promise((resolve) => {
+      if (document.readyState !== "complete") document.addEventListener("readystatechange", resolve, { once: true });
+      nextFrame().then(resolve);
+    });
+
   function isBusy(since, asked) {
     const horizon = Math.max(asked, changedAt) + HORIZON;
     const isDue = (job) => job.began >= since && job.due <= horizon && job.idle < IDLE_TURNS && !job.isClock;
@@ -129,7 +136,7 @@ function watch() {
         const before = changes;
         await nextTask();
         await nextTask(); // Frameworks render in one task, and run their effects in the next.
-        if (isBusy(asked - age, asked)) await nextFrame();
+        if (isBusy(asked - age, asked)) await nextChance();
         else if (changes === before) return true;
       }
       return false;
