@@ -17,6 +17,7 @@ MAX_HEADED = 1000
 LARGE_VAULT = 20_000
 MAX_SCORED_WORDS = 3
 """In a large vault, a query with a quoted phrase or more terms than this is scored by its longest words."""
+MAX_RANKED_BY_WORDS = 2000
 
 _RANK = """
 WITH latest AS MATERIALIZED (
@@ -53,7 +54,7 @@ class Ranking:
         wanted = _join("AND", terms)
         if terms and (has_phrase or len(terms) > MAX_SCORED_WORDS) and self._index.size > LARGE_VAULT:
             words = heapq.nlargest(MAX_SCORED_WORDS, stem(" ".join(terms).split()), key=len)
-            ranked = self._rank(_RANK_BY_WORDS, wanted, MAX_RANKED, _join("AND", words))
+            ranked = self._rank(_RANK_BY_WORDS, wanted, MAX_RANKED_BY_WORDS, _join("AND", words))
         else:
             ranked = self._rank(_RANK.format(table="search"), wanted, MAX_RANKED)
         if not (ranked.ids and terms):
