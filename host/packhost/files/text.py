@@ -84,9 +84,9 @@ class Text:
         # Bytes are copied, never encoded again: Shift JIS has two spellings of some characters.
         pieces, done, offset = [encoding.bom], 0, len(encoding.bom)
         for start, end, text in splices:
-            kept = len(self.content[done:start].encode(encoding.codec))
+            kept = len(self.content[done:start].encode(encoding.codec, "replace"))
             pieces += [self.data[offset : offset + kept], encoding.encode(text)]
-            done, offset = end, offset + kept + len(self.content[start:end].encode(encoding.codec))
+            done, offset = end, offset + kept + len(self.content[start:end].encode(encoding.codec, "replace"))
         data, content = b"".join([*pieces, self.data[offset:]]), apply_splices(self.content, splices)
         if data[len(encoding.bom) :].decode(encoding.codec, "replace") != content:
             raise PackhostError(f"Text in {encoding} cannot be changed in part. Write the whole file anew.")

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from packhost import Mount, PackhostError
@@ -59,6 +59,7 @@ def test_no_spelling_of_a_path_leads_out(root, path):
 
 
 @given(FILES, ENCODINGS)
+@example(b"\x1b\xff\xfea", "iso2022_jp")
 def test_any_bytes_are_edited_in_one_place_or_refused(data, encoding):
     with suppress(PackhostError):
         text = decode(data, encoding)
