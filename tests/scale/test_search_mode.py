@@ -32,7 +32,7 @@ def offer(config, count):
 
 
 @pytest.mark.parametrize(
-    ("mode", "count", "searched"), [("auto", 100, False), ("auto", 101, True), ("all", 101, False)]
+    ("mode", "count", "searched"), [("auto", 97, False), ("auto", 98, True), ("all", 101, False)]
 )
 def test_above_a_hundred_tools_only_the_hosts_own_are_listed(serve, config, mode, count, searched):
     offer(config, count)

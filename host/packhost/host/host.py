@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 MOST_LISTED = 100
 """Clients cap tools at 100 or 128."""
+SEARCH_TOOLS = ("search", "read", "call")
+"""The host's tools that are listed only in place of the packs'."""
 
 _TOOLS, _PROMPTS = attrgetter("tools"), attrgetter("prompts")
 
@@ -64,8 +66,8 @@ class Host:
     def is_searched(self) -> bool:
         """Whether clients are given the host's tools in place of the packs'."""
         mode, entries = self.config.host.tools, self.roster.catalogue.tools.entries
-        own = len(self.roster.catalogue.members[HOST_NAMESPACE].listing.tools)
-        return mode == "search" or (mode == "auto" and len(entries) - own > MOST_LISTED)
+        unlisted = len(SEARCH_TOOLS) + (not self.config.host.run)
+        return mode == "search" or (mode == "auto" and len(entries) - unlisted > MOST_LISTED)
 
     def offers_scripts(self) -> bool:
         return self.is_searched() if self.config.host.run is None else self.config.host.run

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from packhost.calls import HOST_NAMESPACE, Caller, Grant, Json
 from packhost.catalogue import Entry
-from packhost.host.host import Host
+from packhost.host.host import SEARCH_TOOLS, Host
 from packhost.packs import LIST_PATIENCE, Pack, tool_for_handshake_era
 
 logger = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ async def list_tools(host: Host, params: Json, caller: Caller) -> Json:
             return not searched or catalogue.members[entry.namespace].table.rules.shows(entry.name)
         if entry.name == "run":
             return host.offers_scripts()
-        return searched or entry.name not in ("search", "read", "call")
+        return searched or entry.name not in SEARCH_TOOLS
 
     visible = catalogue.visible(catalogue.tools, caller.grant)
     tools = [catalogue.definition(name, entry) for name, entry in visible.items() if is_listed(entry)]
