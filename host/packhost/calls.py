@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 HOST_NAMESPACE = "host"
+PAGES_FOR_A_PROGRAM = 500
 
 
 async def _notify_nobody(method: str, params: Json | None) -> None:
@@ -127,3 +128,9 @@ caller_in_context: ContextVar[Caller] = ContextVar("caller")
 def current_caller() -> Caller:
     """Who made the call that an installed pack is now serving. It works in a sync tool's thread as well."""
     return caller_in_context.get()
+
+
+def page_size(for_a_model: int) -> int:
+    """For a tool that pages its own output. A script or a pipe would take a page for the whole, so it gets more."""
+    caller = caller_in_context.get(None)
+    return for_a_model * PAGES_FOR_A_PROGRAM if caller and not caller.bounded else for_a_model

@@ -21,7 +21,7 @@ from typing import IO
 import anyio.from_thread
 import psutil
 
-from packhost import PackhostError
+from packhost import PackhostError, page_size
 
 STDOUT_BYTES = 22_000
 STDERR_BYTES = 8_000
@@ -47,7 +47,7 @@ def run(words: Sequence[str], cwd: Path, environment: Mapping[str, str], stdin: 
     mark, older = os.urandom(8).hex(), set(psutil.pids())
     process = _start(words, cwd, {**environment, _MARK: mark}, stdin)
     assert process.stdout and process.stderr  # noqa: PT018
-    stdout, stderr = _Capture(process.stdout, STDOUT_BYTES), _Capture(process.stderr, STDERR_BYTES)
+    stdout, stderr = _Capture(process.stdout, page_size(STDOUT_BYTES)), _Capture(process.stderr, STDERR_BYTES)
     deadline = time.monotonic() + (seconds or math.inf)
     try:
         while (status := process.poll()) is None and time.monotonic() < deadline:
@@ -124,22 +124,21 @@ class _Capture(threading.Thread):
     def __init__(self, pipe: IO[bytes], limit: int) -> None:
         super().__init__(name="command output", daemon=True)
         self._pipe, self._half = pipe, limit // 2
-        self._kept, self._dropped = b"", 0
+        self._kept, self._dropped = bytearray(), 0
         self.start()
 
     def run(self) -> None:
         with self._pipe:
             while chunk := self._pipe.read(1 << 16):
-                kept = self._kept + chunk
-                if (excess := len(kept) - 2 * self._half) > 0:
-                    kept = kept[: self._half] + kept[-self._half :]
-                    self._dropped += excess
-                self._kept = kept
+                self._kept += chunk
+                if len(self._kept) > 4 * self._half:  # Not for each chunk, since it moves the whole end.
+                    self._dropped += len(self._kept) - 2 * self._half
+                    del self._kept[self._half : -self._half]
 
     def text(self) -> str:
         self.join(_LAST_WORDS)  # No longer, since a daemon that the program started may hold the pipe for good.
-        data = self._kept
-        if self._dropped:
-            gap = f"\n[{self._dropped:,} bytes are left out here. To see them, call with narrower arguments.]\n"
-            data = data[: self._half] + gap.encode() + data[self._half :]
+        data = bytes(self._kept)
+        if (dropped := self._dropped + len(data) - 2 * self._half) > 0:
+            gap = f"\n[{dropped:,} bytes are left out here. To see them, call with narrower arguments.]\n"
+            data = data[: self._half] + gap.encode() + data[-self._half :]
         return _TERMINAL_CODE.sub("", data.decode(errors="replace")).replace("\r\n", "\n").rstrip("\n")

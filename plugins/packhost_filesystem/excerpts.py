@@ -67,7 +67,10 @@ class _Reader:
         with io.TextIOWrapper(self.file, self.encoding.codec, self._errors, newline="") as stream:
             text = self._skip_columns(stream, self._skip_lines(stream, span.start - 1), span.column - 1)
             wanted = min(span.end - span.start + 1, self.room + 1) if span.end else self.room + 1
-            while len(text) <= self.room and text.count(self.newline) < wanted and (more := stream.read(SAMPLE_BYTES)):
+            while len(text) <= self.room and text.count(self.newline) < wanted:
+                # Doubling, so that counting again each time stays linear.
+                if not (more := stream.read(min(max(SAMPLE_BYTES, len(text)), self.room + 1 - len(text)))):
+                    break
                 text += more
         if text.count(self.newline) >= wanted:
             text = text.removesuffix(text.split(self.newline, wanted)[-1])

@@ -6,7 +6,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult, ContentBlock, TextContent
 from pydantic import Field, PositiveInt
 
-from packhost import PackhostError
+from packhost import PackhostError, page_size
 from packhost.files import open_file
 from packhost.hints import READS
 from packhost_filesystem.excerpts import Span, read_lines
@@ -33,12 +33,12 @@ def register(server: MCPServer, workspace: Workspace) -> None:
         if end and end < start:
             raise PackhostError(f"end ({end}) is before start ({start}).")
         span = Span(start, start + head - 1 if head else end, tail, column)
-        return CallToolResult(content=_read(workspace, path, span, encoding, MAX_REPLY))
+        return CallToolResult(content=_read(workspace, path, span, encoding, page_size(MAX_REPLY)))
 
     @server.tool(annotations=READS)
     def read_many(paths: Annotated[list[str], Field(min_length=1, max_length=MAX_FILES)]) -> CallToolResult:
         """Read several text files at once."""
-        sections, room, failures = [], MAX_REPLY, 0
+        sections, room, failures = [], page_size(MAX_REPLY), 0
         for index, path in enumerate(paths):
             try:
                 blocks = _read(workspace, path, Span(), None, max(100, room // (len(paths) - index)), media=False)

@@ -11,6 +11,7 @@ from typing import IO, Annotated, Any, NamedTuple
 from mcp.server.mcpserver import MCPServer
 from pydantic import Field, NonNegativeInt
 
+from packhost import page_size
 from packhost.files import detect_encoding, open_file
 from packhost.hints import READS
 from packhost_filesystem import ripgrep
@@ -70,11 +71,12 @@ def register(server: MCPServer, workspace: Workspace) -> None:
     ) -> str:
         """Search file contents by regular expression. glob and ignored work as in find."""
         folder, target = _target(workspace, path)
+        most = min(page_size(MAX_LINES), MAX_PATHS)
         options = {"--fixed-strings": literal, "--ignore-case": ignore_case}
         arguments = [
             *("--json", "--line-buffered", "--crlf", "--engine=auto", f"--context={context}", f"--regexp={pattern}"),
             # Ripgrep holds back a file's matches until it has them all, and a huge log can have millions.
-            f"--max-count={MAX_LINES + 1}",
+            f"--max-count={most + 1}",
             *(option for option, wanted in options.items() if wanted),
             *ripgrep.selection(folder, (), ignored),
             *ripgrep.decoding(encoding),
@@ -83,7 +85,7 @@ def register(server: MCPServer, workspace: Workspace) -> None:
         ]
         matches = _glob_in(folder, glob or "*")
         parse = partial(_lines, wanted=lambda name: matches(name) and not _closed(workspace, folder, name))
-        found = ripgrep.run(workspace, arguments, folder, parse, MAX_LINES)
+        found = ripgrep.run(workspace, arguments, folder, parse, most)
         prefix = _prefix(workspace, folder)
         lines = [f"{prefix}{name}{mark}{number}{mark}{text}" for name, number, mark, text in sorted(found.items)]
         hints = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from packhost import PackhostError
+from packhost import PackhostError, page_size
 from packhost.files import Change, History, Roots, missing
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ def page(items: Sequence[T], offset: int = 0, word: Callable[[T], str | None] = 
     """As many items from `offset` as a reply holds, a line each. `word` gives None for one that must not show."""
     if offset >= len(items) > 0:
         raise PackhostError(f"The offset {offset} is past the last of {len(items)} results.")
-    lines, room = [], MAX_REPLY
+    lines, room = [], page_size(MAX_REPLY)
     for index in range(offset, len(items)):
         if line := word(items[index]):
             if (room := room - bytes_in(line) - 1) < 0:

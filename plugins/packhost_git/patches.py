@@ -24,7 +24,7 @@ _LIKE_A_KEY = re.compile(rb"\n(?:[-+ ]+|@@.*@@ )[A-Za-z0-9+/]{40}")
 
 def patch(repo: Repository, command: Sequence[str], subject: Sequence[str], number: int, context: int = 3) -> str:
     """One page of `git diff` or `git show`. When there are several, the first gives the stat before the files."""
-    limit = MAX_COUNTED_BYTES if number == 1 else bytes_needed(number)
+    limit = max(bytes_needed(number), MAX_COUNTED_BYTES if number == 1 else 0)
     data = repo.read(*command, *_PLAIN, f"--unified={context}", *subject, limit=limit)
     page = find_page(data, number, _OPENING)
     message, files = "", []

@@ -4,9 +4,8 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from packhost import PackhostError
+from packhost import PackhostError, page_size
 
-PAGE_BYTES = 24_000
 MAX_PAGES = 5_000
 MAX_CLIPPED = 6_000
 # A byte in another encoding, or in none, can become this many.
@@ -24,11 +23,15 @@ class Page:
         return "" if self.is_last else f"\n[There is more: call again with page={self.number + 1}.]"
 
 
+def page_bytes() -> int:
+    return page_size(24_000)
+
+
 def bytes_needed(page: int) -> int:
     """How much of some output is enough to find that page in it, and to tell whether another follows."""
     if not 1 <= page <= MAX_PAGES:
         raise PackhostError(f"page must be from 1 to {MAX_PAGES}.")
-    return page * PAGE_BYTES + 1
+    return page * page_bytes() + 1
 
 
 def find_page(data: bytes, number: int, section: bytes = b"") -> Page:
@@ -65,14 +68,14 @@ def some(names: Sequence[str], most: int = 20) -> str:
 def room_for(data: bytes) -> int:
     """How many bytes from the start of some output are sure to fit in a page once they are text."""
     try:
-        codecs.getincrementaldecoder("utf-8")().decode(data[:PAGE_BYTES])
+        codecs.getincrementaldecoder("utf-8")().decode(data[: page_bytes()])
     except UnicodeDecodeError:
-        return PAGE_BYTES // _MOST_GROWTH
-    return PAGE_BYTES
+        return page_bytes() // _MOST_GROWTH
+    return page_bytes()
 
 
 def _end_of_page(data: bytes, start: int, section: bytes) -> int:
-    end = start + room_for(data[start : start + PAGE_BYTES])
+    end = start + room_for(data[start : start + page_bytes()])
     if end >= len(data):
         return len(data)
     for boundary in (b"\n" + section, b"\n"):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import NonNegativeInt
 
-from packhost import PackhostError
+from packhost import PackhostError, page_size
 from packhost.files import Change
 from packhost_notes.listing import Snapshot
 from packhost_notes.names import id_of
@@ -23,7 +23,7 @@ T = TypeVar("T")
 def page(items: Sequence[T], offset: int = 0, show: Callable[[T], str] = str) -> str:
     """A line for each item from `offset` on, as far as there is room."""
     _check(offset, len(items))
-    lines = fitting(map(show, items[offset : offset + MAX_LINES]))
+    lines = fitting(map(show, items[offset : offset + page_size(MAX_LINES)]))
     if (end := offset + len(lines)) < len(items):
         lines.append(f"[{len(items) - end:,} more. Continue with offset={end}.]")
     return "\n".join(lines)
@@ -31,7 +31,7 @@ def page(items: Sequence[T], offset: int = 0, show: Callable[[T], str] = str) ->
 
 def fitting(lines: Iterable[str]) -> list[str]:
     """As many as one reply has room for."""
-    kept, room = [], MAX_BYTES
+    kept, room = [], page_size(MAX_BYTES)
     for line in lines:
         if (room := room - len(line[:MAX_LINE].encode()) - 1) < 0:
             break
@@ -42,7 +42,8 @@ def fitting(lines: Iterable[str]) -> list[str]:
 def portion(text: str, offset: int = 0) -> str:
     """The text from character `offset` on, cut at the end of a line if it is too long."""
     _check(offset, len(text))
-    length = len(text[offset : offset + MAX_BYTES].encode()[:MAX_BYTES].decode(errors="ignore"))
+    room = page_size(MAX_BYTES)
+    length = len(text[offset : offset + room].encode()[:room].decode(errors="ignore"))
     if (end := offset + length) == len(text):
         return text[offset:]
     end = text.rfind("\n", offset + length // 2, end) + 1 or end

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -117,3 +118,17 @@ def test_a_kept_result_and_a_job_belong_to_their_caller(mount_pack, tmp_path):
     assert "There is no job" in stranger.refused("host_job", id=job, cancel=True)
     assert "line 0" in pack.call("host_more", id=kept)
     assert "log.txt" in pack.call("host_job", id=job)
+
+
+def test_a_script_and_a_pipe_get_whole_what_a_pack_would_page(serve, packhost, config):
+    text = "".join(f"line {number} 汉字\n" for number in range(20_000))
+    (config.parent / "big.md").write_text(text, encoding="utf-8")
+    subprocess.run("git init -q && git add big.md && git commit -qm One", shell=True, cwd=config.parent, check=True)
+    packs = "packs.fs = { use = 'filesystem', roots = ['.'] }\npacks.git.roots = ['.']\npacks.notes.vault = '.'"
+    wire = serve(f"host.run = true\n{packs}")
+    calls = ["fs_read(path='big.md')", "fs_grep(pattern='汉字')", "notes_read(id='big')", "git_blame(path='big.md')"]
+    calls += ["git_show(revision='HEAD')", "git_show(revision='HEAD:big.md')"]
+    counted = wire.call("host_run", code=f"[text.count('汉字') for text in ({', '.join(calls)})]")
+    assert json.loads(counted) == [20_000] * len(calls)
+    assert packhost("call", "fs_read", "path=big.md", "--config", config).stdout == text
+    assert "Go on with start=" in wire.call("fs_read", path="big.md")

@@ -31,9 +31,7 @@ def offer(config, count):
     (config.parent / "tools.json").write_text(json.dumps([WEATHER, *filler]))
 
 
-@pytest.mark.parametrize(
-    ("mode", "count", "searched"), [("auto", 97, False), ("auto", 98, True), ("all", 101, False)]
-)
+@pytest.mark.parametrize(("mode", "count", "searched"), [("auto", 97, False), ("auto", 98, True), ("all", 101, False)])
 def test_above_a_hundred_tools_only_the_hosts_own_are_listed(serve, config, mode, count, searched):
     offer(config, count)
     tools = serve(f"[host]\ntools = '{mode}'\n" + table() + "allow = ['filler*']").tools()

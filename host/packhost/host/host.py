@@ -11,7 +11,7 @@ from operator import attrgetter
 from mcp.shared.exceptions import MCPError
 from mcp.types import METHOD_NOT_FOUND
 
-from packhost.calls import HOST_NAMESPACE, LOCAL, Call, Caller, Grant, Json
+from packhost.calls import LOCAL, Call, Caller, Grant, Json
 from packhost.catalogue import Catalogue, Entry, Names, could_own
 from packhost.config import Config
 from packhost.errors import NotFound, PackhostError, did_you_mean

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from playwright.async_api import Error
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from packhost import PackhostError
+from packhost import PackhostError, page_size
 from packhost_browser.engine.chromium import Chromium
 from packhost_browser.engine.failures import cause_of
 from packhost_browser.engine.tab import NOT_RESPONDING, PAGE_PATIENCE, Tab
@@ -119,7 +119,7 @@ class Session:
         return self.reply(text, f"Part {part} of {parts}.{more}" if parts > 1 else blank, *advice, locate=True)
 
     def long_reply(self, text: str, part: int, *advice: str, size: int = PROSE_BYTES) -> str:
-        text, parts = take_part(self.passwords.mask(text), part, size)
+        text, parts = take_part(self.passwords.mask(text), part, page_size(size))
         more = f" Call again with part={part + 1} for more." if part < parts else ""
         return self.reply(text, *advice, f"Part {part} of {parts}.{more}" if parts > 1 else "", locate=True)
 

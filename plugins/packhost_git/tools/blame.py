@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from packhost import PackhostError
+from packhost import PackhostError, page_size
 from packhost_git.contents import as_text, object_at
-from packhost_git.replies import PAGE_BYTES
+from packhost_git.replies import page_bytes
 from packhost_git.repository import Repository, commit
 
 MAX_LINES = 500
@@ -19,7 +19,8 @@ def blame(repo: Repository, path: str, revision: str | None = None, start: int =
     """Who last changed each line."""
     if start < 1 or (end is not None and end < start):
         raise PackhostError("start must be at least 1, and end at least start.")
-    last = min(end or start + MAX_LINES, start + MAX_LINES)
+    most, room = page_size(MAX_LINES), page_bytes()
+    last = min(end or start + most, start + most)
     name = repo.name_of(path)
     if revision:
         object_at(repo, revision, name)  # Refuses what was closed then.
@@ -31,7 +32,7 @@ def blame(repo: Repository, path: str, revision: str | None = None, start: int =
     size = 0
     for number, text in enumerate(_annotate(output), start):
         size += len(text.encode(errors="replace"))
-        if size > PAGE_BYTES or len(shown) == MAX_LINES:
+        if size > room or len(shown) == most:
             return "\n".join([*shown, f"[There is more: call again with start={number}.]"])
         shown.append(text)
     return "\n".join(shown)

@@ -7,7 +7,7 @@ from packhost import PackhostError
 from packhost.files import decode
 from packhost_git import patches
 from packhost_git.contents import object_at
-from packhost_git.replies import PAGE_BYTES, paged, room_for
+from packhost_git.replies import page_bytes, paged, room_for
 from packhost_git.repository import Repository, commit, commits
 
 MAX_COUNT = 1_000_000_000
@@ -44,7 +44,7 @@ def log(
     subject = [commits(revision or "HEAD"), *repo.pathspecs(paths)]
     try:
         output = repo.read(
-            "log", "-z", "--no-color", "--no-decorate", *_COMMIT_FORMAT, *options, *subject, limit=PAGE_BYTES
+            "log", "-z", "--no-color", "--no-decorate", *_COMMIT_FORMAT, *options, *subject, limit=page_bytes()
         )
     except PackhostError:
         if not revision and not repo.commit_id("HEAD"):

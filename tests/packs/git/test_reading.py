@@ -70,7 +70,7 @@ def test_pages_hold_every_character_once(runs):
         number = len(found) + 1
         found.append(replies.find_page(data[: replies.bytes_needed(number)], number, b"diff --"))
     assert "".join(data[page.start : page.end].decode() for page in found).encode() == data
-    assert all(page.end - page.start <= replies.PAGE_BYTES for page in found)
+    assert all(page.end - page.start <= replies.page_bytes() for page in found)
 
 
 def test_a_long_status_is_paged(pack, repo):
