@@ -14,7 +14,21 @@ def git(folder, *arguments):
 
 
 @pytest.mark.parametrize(
-    "path", [".env", "app/.env.local", ".ENV", ".env.", "at 12:30.pem", "prod.env", ".ssh/config", "id_rsa", "a/b.pem"]
+    "path",
+    [
+        ".env",
+        "app/.env.local",
+        ".ENV",
+        ".env.",
+        "at 12:30.pem",
+        "prod.env",
+        ".ssh/config",
+        "id_rsa",
+        "a/b.pem",
+        ".env~",
+        "a.pem~HEAD",
+        ".netrc.bak",
+    ],
 )
 def test_credentials_are_closed(roots, root, path):
     assert roots.is_closed(root / path)

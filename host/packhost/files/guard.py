@@ -30,7 +30,7 @@ class Guard:
     def __init__(self, mount: Mount, roots: Sequence[Path], open_files: Sequence[str]) -> None:
         self._mount, self._roots = mount, tuple(roots)
         self._private = (fold(os.path.realpath(mount.state_folder)), fold(os.path.realpath(mount.cache_folder)))
-        self._closed = compile_patterns(names.CREDENTIALS)
+        self._closed = compile_patterns(names.CREDENTIALS, names.BACKUP_ENDING)
         self._opened = compile_patterns([*names.HARMLESS, *open_files])
         by_name = {GIT: names.GIT_FILES, HOST: names.HOST_FILES, CLIENT: names.CLIENT_FILES}
         self._protected = {kind: compile_patterns(patterns) for kind, patterns in by_name.items()}

@@ -22,6 +22,8 @@ CREDENTIALS = [
     *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
     f"{DRAFTS}/",  # A folder on its way to another disk has lost the name that closed its files.
 ]
+BACKUP_ENDING = r"(?:~[^/]*|\.bak|\.old|\.orig)?"
+"""What editors and merges add to the name of a copy."""
 # A private key can be saved under any name. Files with these suffixes are opened to see.
 KEY_SUFFIXES = {"", ".asc", ".bak", ".old", ".priv", ".private", ".txt"}
 HARMLESS = [".env.example", ".env.sample", ".env.template", ".env.dist", "*.pub"]
@@ -57,10 +59,10 @@ def fold(path: str) -> str:
     return f"/{text.strip('/')}/".replace("//", "/")
 
 
-def compile_patterns(patterns: Iterable[str]) -> re.Pattern[str]:
-    """An expression to `search` a folded path with."""
+def compile_patterns(patterns: Iterable[str], ending: str = "") -> re.Pattern[str]:
+    """An expression to `search` a folded path with. `ending` is an expression for what may follow a file's name."""
     options = [
-        re.escape(fold(pattern)[1:]).replace(r"\*", "[^/]*") + ("" if pattern.endswith("/") else r"\Z")
+        re.escape(fold(pattern)[1:-1]).replace(r"\*", "[^/]*") + ("/" if pattern.endswith("/") else rf"{ending}/\Z")
         for pattern in patterns
     ]
     return re.compile(f"/(?:{'|'.join(options) or '(?!)'})")
