@@ -7,10 +7,9 @@ import argparse
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from bench.harness import PROJECT, python_peer
+from bench.harness import PEERS, PROJECT, python_peer
 
 PARTS = ["launch", "calls", "mounted", "network", "filesystem", "git", "notes", "browser"]
 
@@ -19,18 +18,19 @@ def main() -> int:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios into this SVG or PNG file")
     chart = parser.parse_args().chart
-    with tempfile.TemporaryDirectory() as scratch:
-        results, failed = Path(scratch, "results.jsonl"), []
-        for part in PARTS:
-            print(f"\n== {part}", flush=True)
-            environment = os.environ | {"BENCH_RESULTS": str(results)}
-            if subprocess.call([sys.executable, "-m", f"bench.{part}"], cwd=PROJECT, env=environment):
-                failed.append(part)
-        if failed:
-            print(f"\nFailed: {', '.join(failed)}", file=sys.stderr)
-        elif chart:
-            python = python_peer("matplotlib") / "python"
-            subprocess.run([python, "-P", PROJECT / "bench/chart.py", results, chart], check=True)
+    PEERS.mkdir(exist_ok=True)
+    results, failed = PEERS / "results.jsonl", []
+    results.unlink(missing_ok=True)
+    for part in PARTS:
+        print(f"\n== {part}", flush=True)
+        environment = os.environ | {"BENCH_RESULTS": str(results)}
+        if subprocess.call([sys.executable, "-m", f"bench.{part}"], cwd=PROJECT, env=environment):
+            failed.append(part)
+    if failed:
+        print(f"\nFailed: {', '.join(failed)}", file=sys.stderr)
+    elif chart:
+        python = python_peer("matplotlib") / "python"
+        subprocess.run([python, "-P", PROJECT / "bench/chart.py", results, chart], check=True)
     return bool(failed)
 
 

@@ -10,6 +10,8 @@ AHEAD, BEHIND = "#2a6f97", "#c8553d"
 
 
 def draw(results: list[dict], file: str) -> None:
+    for each in results:
+        each["ratios"].pop("direct", None)  # The same server with nothing in front of it: a floor, and no peer.
     rows = [(each, min(each["ratios"], key=each["ratios"].get)) for each in results if each["ratios"]]
     labels = [f"{each['module']}: {each['job']} ({peer})" for each, peer in rows]
     ratios = [each["ratios"][peer] for each, peer in rows]

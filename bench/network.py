@@ -19,7 +19,7 @@ from tests.support.crowd import connect
 from tests.support.wire import eventually
 
 CLIENTS = 50
-ROUNDS = 3
+ROUNDS = 5
 SECONDS = 1.0
 TOKEN_FILE = "packhost/state/tokens/default.token"
 
