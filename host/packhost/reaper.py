@@ -91,9 +91,11 @@ class _Census:
     def __init__(self) -> None:
         self._began = time.monotonic()
         self._processes = defaultdict[object, list[psutil.Process]](list)
-        for process in psutil.process_iter():
+        # Not `process_iter`, whose cache would pass off a process that has ended for a new one with the same id.
+        for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                if sys.platform != "win32" and (group := os.getpgid(process.pid)):
+                process = psutil.Process(pid)
+                if sys.platform != "win32" and (group := os.getpgid(pid)):
                     self._processes[group].append(process)
                 self._processes[process.environ().get(MARK)].append(process)
 
