@@ -8,10 +8,11 @@ from typing import BinaryIO
 
 from packhost import PackhostError
 from packhost.files import Encoding, detect_encoding
-from packhost_filesystem.workspace import bytes_in, fitting, plural
+from packhost_filesystem.workspace import bytes_in, fitting, plural, word_size
 
 SAMPLE_BYTES = 1 << 13
 CHUNK = 1 << 20
+MOST_CACHED_BYTES = 1 << 17
 
 # Detection can be a third of a small read's cost, and a file that is paged or tailed starts the same each time.
 _detect = lru_cache(maxsize=32)(detect_encoding)
@@ -27,8 +28,13 @@ class Span:
     column: int = 1
 
 
-def read_lines(file: BinaryIO, span: Span, stated: str | None, room: int) -> tuple[str, list[str]]:
-    """At most `room` bytes, and notes on the encoding and on what was left out."""
+def read_lines(
+    file: BinaryIO, span: Span, stated: str | None, room: int, *, bare: bool = False
+) -> tuple[str, list[str]]:
+    """At most `room` bytes, and notes on the encoding and on what was left out.
+
+    `bare` is for a program, which takes the reply for the file: it gets a note only if the text is not to be relied on.
+    """
     sample = file.read(SAMPLE_BYTES) + file.readline(SAMPLE_BYTES)  # Half a character would mislead.
     encoding = _detect(sample, stated)
     if encoding.guessed and sample.isascii():  # It only mentions a charset.
@@ -39,20 +45,26 @@ def read_lines(file: BinaryIO, span: Span, stated: str | None, room: int) -> tup
     if encoding.codec == "utf-8" and not text.isascii():
         data = text.encode(errors="surrogateescape")
         # A start of plain ASCII fits any encoding, so these lines must speak for themselves.
-        encoding = _detect(data, stated) if sample.isascii() else encoding
+        if sample.isascii():
+            encoding = (_detect if len(data) <= MOST_CACHED_BYTES else detect_encoding)(data, stated)
         text = data.decode(encoding.codec, "replace")
     if "\0" in text and not stated:
         raise PackhostError(f"{file.name} is binary. If it is text after all, give its encoding.")
-    notes = [_word_encoding(encoding, text), cut, None if text else "The file is empty."]
+    if bare and cut and span == Span():
+        raise PackhostError(f"{file.name} is over {word_size(room)} of text. Read it in parts, with start and head.")
+    notes = [_word_doubt(encoding, text), cut]
+    if not bare:
+        plain = None if encoding == Encoding() else f"Encoding: {encoding}."
+        notes = [notes[0] or plain, cut, None if text else "The file is empty."]
     return text, [note for note in notes if note]
 
 
-def _word_encoding(encoding: Encoding, text: str) -> str | None:
+def _word_doubt(encoding: Encoding, text: str) -> str | None:
     if "\ufffd" in text:
         return f"Encoding: {encoding}. Each \ufffd may stand for invalid bytes; if so, give the right encoding."
     if encoding.guessed:
         return f"Encoding: {encoding}, a guess. If the text looks wrong, give the right encoding."
-    return None if encoding == Encoding() else f"Encoding: {encoding}."
+    return None
 
 
 @dataclass(frozen=True, slots=True)

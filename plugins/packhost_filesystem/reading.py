@@ -6,7 +6,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult, ContentBlock, TextContent
 from pydantic import Field, PositiveInt
 
-from packhost import PackhostError, page_size
+from packhost import PackhostError, current_caller, page_size
 from packhost.files import open_file
 from packhost.hints import READS
 from packhost_filesystem.excerpts import Span, read_lines
@@ -41,7 +41,7 @@ def register(server: MCPServer, workspace: Workspace) -> None:
         sections, room, failures = [], page_size(MAX_REPLY), 0
         for index, path in enumerate(paths):
             try:
-                blocks = _read(workspace, path, Span(), None, max(100, room // (len(paths) - index)), media=False)
+                blocks = _read(workspace, path, Span(), None, max(100, room // (len(paths) - index)), alone=False)
                 body = "\n".join(block.text for block in blocks if isinstance(block, TextContent))
             except (PackhostError, OSError) as error:
                 body, failures = f"[Failed: {error}]"[:500], failures + 1
@@ -51,17 +51,17 @@ def register(server: MCPServer, workspace: Workspace) -> None:
 
 
 def _read(
-    workspace: Workspace, path: str, span: Span, encoding: str | None, room: int, *, media: bool = True
+    workspace: Workspace, path: str, span: Span, encoding: str | None, room: int, *, alone: bool = True
 ) -> list[ContentBlock]:
     real = workspace.roots.resolve(path)
     with open_file(real) as file:
         kind = None if encoding else media_type(real, file)
         if kind == PDF:
             text, notes = read_pages(file, span, room, workspace.search_seconds)
-        elif kind and media:
+        elif kind and alone:
             return [read_media(file, kind)]
         elif kind:
             raise PackhostError(f"{path} is {kind}. Use read for it.")
         else:
-            text, notes = read_lines(file, span, encoding, room)
+            text, notes = read_lines(file, span, encoding, room, bare=alone and not current_caller().bounded)
     return [TextContent(text=part) for part in (text, *(f"[{note}]" for note in notes)) if part]

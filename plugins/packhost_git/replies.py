@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from packhost import PackhostError, page_size
 
-MAX_PAGES = 5_000
+MAX_PAGED_BYTES = 120_000_000
 MAX_CLIPPED = 6_000
 # A byte in another encoding, or in none, can become this many.
 _MOST_GROWTH = 3
@@ -29,8 +29,8 @@ def page_bytes() -> int:
 
 def bytes_needed(page: int) -> int:
     """How much of some output is enough to find that page in it, and to tell whether another follows."""
-    if not 1 <= page <= MAX_PAGES:
-        raise PackhostError(f"page must be from 1 to {MAX_PAGES}.")
+    if not 1 <= page <= (last := MAX_PAGED_BYTES // page_bytes()):
+        raise PackhostError(f"page must be from 1 to {last}.")
     return page * page_bytes() + 1
 
 

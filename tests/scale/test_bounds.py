@@ -132,3 +132,22 @@ def test_a_script_and_a_pipe_get_whole_what_a_pack_would_page(serve, packhost, c
     assert json.loads(counted) == [20_000] * len(calls)
     assert packhost("call", "fs_read", "path=big.md", "--config", config).stdout == text
     assert "Go on with start=" in wire.call("fs_read", path="big.md")
+
+
+def test_a_script_that_writes_back_what_it_read_neither_adds_to_a_file_nor_cuts_it(serve, config):
+    files = {"empty.txt": b"", "marked.txt": "Café\r\n".encode("utf-8-sig"), "huge.txt": b"A line.\n" * 1_900_000}
+    for name, content in files.items():
+        (config.parent / name).write_bytes(content)
+    wire = serve("host.run = true\npacks.fs = { use = 'filesystem', roots = ['.'] }")
+    copy = "fs_write(path='{0}', content=fs_read(path='{0}'))".format
+    wire.call("host_run", code=f"{copy('empty.txt')}\n{copy('marked.txt')}")
+    assert "Read it in parts" in wire.refused("host_run", code=copy("huge.txt"))
+    assert [name for name, content in files.items() if (config.parent / name).read_bytes() != content] == []
+    assert wire.call("host_run", code="fs_read(path='huge.txt', start=1_900_000, head=5)") == "A line."
+    assert "Encoding: " in wire.call("fs_read", path="marked.txt")
+
+
+def test_a_pipe_cannot_have_git_hold_more_than_a_model_can(packhost, config):
+    subprocess.run(["git", "init", "-q"], cwd=config.parent, check=True)
+    config.write_text("packs.git.roots = ['.']")
+    assert "from 1 to 10." in packhost("call", "git_diff", "page=5000", "--config", config).stderr

@@ -202,3 +202,15 @@ def test_a_resources_path_is_completed(fs, root, plant):
     folder, template = root.as_posix().lstrip("/"), ResourceTemplateReference(uri="file:///{+path}")
     for typed, options in [("", [f"{folder}/"]), (f"{folder}/", [f"{folder}/docs/"])]:
         assert fs.run(fs.client.complete, template, {"name": "path", "value": typed}).completion.values == options
+
+
+def test_a_large_read_is_not_kept_in_memory():
+    data = ("plain\n" * 5000 + "Ünïcödé façade\n" * 100_000).encode()
+    read_lines(io.BytesIO(data), Span(end=5100), None, 15_000_000)  # Loads the detector.
+    tracemalloc.start()
+    try:
+        read_lines(io.BytesIO(data), Span(), None, 15_000_000)
+        kept, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert kept < 1_000_000
