@@ -199,3 +199,26 @@ def test_list_is_replayed_until_the_config_changes(packhost, named, without_sdk,
         assert "serve" in packhost("--help").stdout
     deny_in_the_config(named)
     assert "s_echo" not in packhost("list", *form).stdout
+
+
+def test_more_input_than_the_replay_takes_arrives_whole_and_once(serve, named, without_sdk):
+    serve().tools()
+    with without_sdk():
+        wire = serve()
+        wire.tools()
+        texts = [f"{number} {'é' * 7_000}" for number in range(6)]
+        ids = [wire.begin("s_echo", text=text) for text in texts[:5]]
+    ids.append(wire.begin("s_echo", text="x" * 300_000, times=0, suffix=texts[5]))
+    assert [text_of(wire.reply(id)["result"]) for id in ids] == texts
+    assert (wire.leave(), wire.messages) == (0, [])
+
+
+@pytest.mark.parametrize("leave", [lambda process: process.stdin.close(), subprocess.Popen.terminate])
+def test_a_client_can_leave_during_the_replay(serve, named, without_sdk, leave):
+    serve().tools()
+    with without_sdk():
+        wire = serve()
+        wire.tools()
+        leave(wire.process)
+    wire.process.wait(PATIENCE)
+    assert wire.messages == []

@@ -28,8 +28,8 @@ def open_pipes(stdio: Stdio, earlier: Iterable[bytes] = ()) -> AbstractAsyncCont
 
 
 def _can_poll(descriptor: int) -> bool:
-    mode = os.fstat(descriptor).st_mode
-    return sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
+    # On Windows, even a look at a pipe can wait for the replay's read of it.
+    return sys.platform != "win32" and stat.S_IFMT(os.fstat(descriptor).st_mode) in (stat.S_IFIFO, stat.S_IFSOCK)
 
 
 @asynccontextmanager
