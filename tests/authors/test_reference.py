@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import tomllib
 
 import pytest
 
@@ -45,3 +46,10 @@ def test_each_quoted_message_is_in_the_source():
     titles, source = re.findall(r"(?m)^### `?(.*?)`?$", page_text("troubleshooting.md")), "\0".join(messages)
     assert titles
     assert [title for title in titles if title not in source] == []
+
+
+def test_the_table_of_folders_has_the_layers_that_are_enforced():
+    [contract, *_] = tomllib.loads((PROJECT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    section = page_text("architecture.md").partition("\n## Folders\n")[2].partition("\n## ")[0]
+    rows = [set(re.findall(r"`(\w+)", cell)) for cell in re.findall(r"(?m)^\| (`.*?) \|", section)]
+    assert rows == [set(layer.split(" | ")) for layer in contract["layers"]]

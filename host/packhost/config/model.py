@@ -22,7 +22,7 @@ class HostConfig(BaseModel):
     idle_timeout: Seconds | None = None
     """Seconds without a call after which a pack is stopped, and loses its state. The default is never."""
     tools: Literal["all", "search", "auto"] = "auto"
-    """Whether to list every tool, or only the host's, which search the rest. "auto" searches above 100 tools."""
+    """List every tool, or only the host's, which search the rest. "auto" searches if the list would pass 100 tools."""
     run: bool | None = None
     """Whether to offer host_run, which chains calls in a script. The default is only when tools are searched."""
     max_result_tokens: Tokens = 10_000

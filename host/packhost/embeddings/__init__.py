@@ -24,7 +24,7 @@ __all__ = ["NOT_INSTALLED", "Vectors", "embed", "is_available", "likenesses", "u
 Vectors: TypeAlias = "NDArray[np.float32]"
 """A row of length one for each text."""
 
-NOT_INSTALLED = 'Searching by meaning needs the "semantic" extra. Install packhost as packhost[semantic].'
+NOT_INSTALLED = 'Searching by meaning needs the "semantic" extra. Install ".[semantic]" from a packhost checkout.'
 
 _END_OF_LATIN = "\u0250"
 _loader = Loader()

@@ -109,5 +109,5 @@ def test_without_the_extra_words_still_work_and_both_doctor_and_reply_say_why(op
     notes = open_vault(NOTES, semantic=True)
     reply = notes.call("search", query="gearbox")
     assert ids(reply) == ["home/log"]
-    assert "packhost[semantic]" in reply
-    assert "packhost[semantic]" in notes.warnings[0]
+    assert ".[semantic]" in reply
+    assert ".[semantic]" in notes.warnings[0]
