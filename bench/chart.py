@@ -20,7 +20,7 @@ def draw(results: list[dict], file: str) -> None:
     colours = [AHEAD if ratio >= 1 else BEHIND for ratio in ratios]
     bars = axes.barh(range(len(rows)), [ratio - 1 for ratio in ratios], left=1, color=colours, tick_label=labels)
     axes.bar_label(bars, [f"{ratio:.0f}x" if ratio >= 10 else f"{ratio:.2g}x" for ratio in ratios], padding=3)
-    axes.set(xscale="log", xlim=(min(*ratios, 1) / 1.6, max(ratios) * 1.8), ylim=(len(rows) - 0.4, -0.6))
+    axes.set(xscale="log", xlim=(min(*ratios, 1) / 2, max(ratios) * 1.8), ylim=(len(rows) - 0.4, -0.6))
     axes.set_xlabel("How many times better packhost does than the strongest peer, on a log scale")
     axes.xaxis.set(major_formatter=ticker.StrMethodFormatter("{x:g}x"), minor_formatter=ticker.NullFormatter())
     axes.axvline(1, color="black", linewidth=0.8)

@@ -39,6 +39,8 @@ async def keep_calling(port: int, era: str, token: str, name: str, until: float,
                     counts[era, "answered"] += 1
         except Refused as refusal:
             counts[era, f"HTTP {refusal.args[0]}"] += 1
+        except ConnectionResetError:  # The replica died between a reply's head and its body.
+            counts[era, "cut off"] += 1
     async with connect(port, era, token) as client:
         assert await client.call("e_echo", text=name) == name
 
