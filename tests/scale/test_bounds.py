@@ -151,3 +151,14 @@ def test_a_pipe_cannot_have_git_hold_more_than_a_model_can(packhost, config):
     subprocess.run(["git", "init", "-q"], cwd=config.parent, check=True)
     config.write_text("packs.git.roots = ['.']")
     assert "from 1 to 10." in packhost("call", "git_diff", "page=5000", "--config", config).stderr
+
+
+def test_a_script_gets_a_note_and_a_committed_file_with_no_remark(serve, config):
+    (config.parent / "empty.md").touch()
+    (config.parent / "work").mkdir()
+    (config.parent / "work/plan.md").write_text("Ship")
+    subprocess.run("git init -q && git add empty.md && git commit -qm One", shell=True, cwd=config.parent, check=True)
+    wire = serve("host.run = true\npacks.git.roots = ['.']\npacks.notes.vault = '.'")
+    code = "[notes_read(id='empty'), git_show(revision='HEAD:empty.md'), notes_read(id='plan')]"
+    assert json.loads(wire.call("host_run", code=code)) == ["", "", "Ship"]
+    assert wire.call("notes_read", id="plan") == '[This is "work/plan".]\nShip'

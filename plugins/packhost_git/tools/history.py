@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from packhost import PackhostError
+from packhost import PackhostError, current_caller
 from packhost.files import decode
 from packhost_git import patches
 from packhost_git.contents import object_at
@@ -83,7 +83,7 @@ def _read_file(repo: Repository, source: str | int, path: str) -> str:
     if len(data) > MAX_FILE_BYTES:
         raise PackhostError(f"{name} is over {MAX_FILE_BYTES // 1_000_000} MB there, which is too big to show.")
     try:
-        return decode(data).content or f"[{name} is empty.]"
+        return decode(data).content or (f"[{name} is empty.]" if current_caller().bounded else "")
     except PackhostError:
         raise PackhostError(f"{name} is binary there, or text in no one encoding: {len(data):,} bytes.") from None
 

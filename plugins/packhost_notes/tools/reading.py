@@ -4,6 +4,7 @@ import json
 
 from mcp.server.mcpserver import Context, MCPServer
 
+from packhost import current_caller
 from packhost.hints import READS
 from packhost_notes.names import id_of, key
 from packhost_notes.replies import Offset, page, portion
@@ -27,7 +28,10 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
             text = "".join(text[found.start : found.end] for found in find_sections(text, section))
         if outline:
             text = "\n".join(f"{'#' * heading.level} {heading.title}" for heading in parse(text).headings)
-        reply = portion(text, offset or 0) or ("[There are no headings.]" if outline else "[The note is empty.]")
+        reply = portion(text, offset or 0)
+        if not current_caller().bounded:  # A program would take a remark for part of the note.
+            return reply
+        reply = reply or ("[There are no headings.]" if outline else "[The note is empty.]")
         return reply if key(path) == key(vault.locate(id)) else f'[This is "{id_of(path)}".]\n{reply}'
 
     @server.tool(annotations=READS)
