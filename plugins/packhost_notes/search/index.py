@@ -72,7 +72,9 @@ class Index:
 
     def _connect(self) -> sqlite3.Connection:
         self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._db = db = sqlite3.connect(self._file, PATIENCE, isolation_level="IMMEDIATE", check_same_thread=False)
+        self._db = db = sqlite3.connect(
+            self._file, timeout=PATIENCE, isolation_level="IMMEDIATE", check_same_thread=False
+        )
         # This one statement does not wait for a lock. It fails only while another host is doing the same.
         with suppress(sqlite3.OperationalError):
             db.execute("PRAGMA journal_mode = WAL")
