@@ -70,7 +70,7 @@ def test_a_vector_depends_on_its_text_alone():
 def test_without_the_extra_the_error_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert not embeddings.is_available()
-    with pytest.raises(PackhostError, match=r"packhost\[semantic\]"):
+    with pytest.raises(PackhostError, match=r"\.\[semantic\]"):
         embeddings.embed(["a"])
 
 

@@ -151,5 +151,6 @@ async def _deliver(input: Awaitable[None]) -> None:
     """Playwright waits for as long as the page's handler runs, which may be for ever."""
     sending = asyncio.ensure_future(input)
     sending.add_done_callback(lambda _: sending.cancelled() or sending.exception())  # A late failure is no news.
-    with suppress(TimeoutError):
-        await asyncio.wait_for(asyncio.shield(sending), ELEMENT_PATIENCE)
+    await asyncio.wait([sending], timeout=ELEMENT_PATIENCE)
+    if sending.done():
+        sending.result()
