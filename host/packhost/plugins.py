@@ -5,6 +5,7 @@ pluggy's own loader imports every entry point, stops at the first broken one and
 
 import importlib
 import inspect
+import sys
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points, version
 from importlib.util import find_spec
@@ -122,3 +123,9 @@ def _refuse_incompatible(entry_point: EntryPoint) -> None:
 
 def distribution_of(entry_point: EntryPoint) -> str:
     return f"{entry_point.dist.name} {entry_point.dist.version}" if entry_point.dist else entry_point.value
+
+
+def imported_files(package: str) -> list[str]:
+    """The files of a package's modules so far, which an editable install changes with no change of version."""
+    modules = (module for name, module in sys.modules.copy().items() if name.partition(".")[0] == package)
+    return [file for module in modules if (file := getattr(module, "__file__", None))]

@@ -1,6 +1,5 @@
 """What `list` does when it has no recording to print."""
 
-import json
 from argparse import Namespace
 from functools import partial
 
@@ -11,6 +10,7 @@ from packhost.cli.terminal import Terminal, as_json, fit_to_print, run_with_host
 from packhost.host import Host, lists, record
 from packhost.launch import Recording
 from packhost.packs import list_all
+from packhost.pipeline import sizes
 from packhost.pipeline.bounds import BYTES_A_TOKEN
 
 _PATIENCE = 30.0
@@ -60,9 +60,7 @@ async def _report(host: Host, live_resources: list[Json] | None) -> Json:
 
 
 def _cost(namespace: str, tools: list[Json]) -> Json:
-    size = sum(
-        len(json.dumps(tool, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")) + 1 for tool in tools
-    )
+    size = sum(sizes.size_of(sizes.as_json(tool)) + 1 for tool in tools)
     return {"namespace": namespace, "tools": len(tools), "bytes": size, "tokens": size // BYTES_A_TOKEN}
 
 

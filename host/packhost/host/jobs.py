@@ -44,6 +44,11 @@ class Job:
         """The open ones, as `inputRequests`."""
         return {key: question for key, (question, _) in self._questions.items()}
 
+    @property
+    def needs_caller(self) -> bool:
+        """Whether it has a question or has ended."""
+        return bool(self._questions) or self.work.done()
+
     def attend(self, params: Json, caller: Caller) -> None:
         """Send notifications to this request from now on, and take the answers that it brings."""
         self._caller, self._progress_token = caller, (params.get("_meta") or {}).get("progressToken")
@@ -59,8 +64,8 @@ class Job:
             waiting.set_result(answer)
 
     async def wait(self, timeout: float | None = None) -> None:
-        """Until it has a question or has ended."""
-        if self._questions or self.work.done():
+        """Until it needs its caller."""
+        if self.needs_caller:
             return
         self._news.clear()
         timer = None if timeout is None else asyncio.get_running_loop().call_later(timeout, self._news.set)

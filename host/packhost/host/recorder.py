@@ -1,7 +1,6 @@
 """Records a host's answers for the next launch, but only those that a fresh host would give as well."""
 
 import asyncio
-import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from packhost.files import write_private
 from packhost.host.host import Host
 from packhost.launch import Recording
 from packhost.packs import Listing, Pack
+from packhost.plugins import imported_files
 
 Listings = dict[Pack, Listing]
 
@@ -32,16 +32,10 @@ def _settled_state(host: Host) -> tuple[Config, Listings] | None:
 
 
 def _save(recording: Recording, answers: dict[str, str], config: Config, listings: Listings) -> None:
-    files: list[str | Path] = [*deciding_paths(config.file), *_own_modules()]
+    files: list[str | Path] = [*deciding_paths(config.file), *imported_files("packhost")]
     for pack, listing in listings.items():
         files += [*listing.made_from, *pack.cache.files_of(listing)]
     content = recording.with_answers(answers, files, config.variables)
     # Read again after the files were stamped, so that an edit since the answers were made cannot hide behind them.
     if load_config(recording.config_option) == config and all(p.cache.holds(each) for p, each in listings.items()):
         write_private(recording.file, content)
-
-
-def _own_modules() -> list[str]:
-    """An editable install changes these with no change to its environment."""
-    modules = (module for name, module in sys.modules.copy().items() if name.partition(".")[0] == "packhost")
-    return [file for module in modules if (file := getattr(module, "__file__", None))]

@@ -21,7 +21,7 @@ from packhost.packs.embedded import embed
 from packhost.packs.link import Announce, Link, Listing, modification_times
 from packhost.packs.scripts_named import files_run_by
 from packhost.packs.workers import run_in_thread
-from packhost.plugins import Plugin, Plugins, distribution_of
+from packhost.plugins import Plugin, Plugins, distribution_of, imported_files
 
 # A module is imported once, so a pack that is built again later must not pass for an edit made in between.
 _times_at_import: dict[str, int] = {}
@@ -90,10 +90,8 @@ class InstalledSource:
         return self._table.settings(model)
 
     def _source_files(self) -> dict[str, int]:
-        """The pack's modules, which an editable install changes with no change of version."""
         package = self._plugins.find(self._table.use).module.partition(".")[0]
-        modules = (module for name, module in sys.modules.copy().items() if name.partition(".")[0] == package)
-        times = modification_times(file for module in modules if (file := getattr(module, "__file__", None)))
+        times = modification_times(imported_files(package))
         return {file: _times_at_import.setdefault(file, time) for file, time in times.items()}
 
 

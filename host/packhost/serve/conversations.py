@@ -37,7 +37,7 @@ class Conversations:
         else:
             job = Job(handler, params, caller)
         try:
-            while not (job.questions or job.work.done()):
+            while not job.needs_caller:
                 await job.wait()
         except BaseException:
             job.cancel()

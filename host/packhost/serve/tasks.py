@@ -45,7 +45,7 @@ class Tasks:
         try:
             await job.wait(self._host.config.host.job_after)
             # Calls that arrive together all find room, and those that no longer do stay ordinary calls.
-            while self._host.jobs.refusal(caller) and not (job.questions or job.work.done()):
+            while self._host.jobs.refusal(caller) and not job.needs_caller:
                 await job.wait()
         except BaseException:
             job.cancel()
