@@ -1,7 +1,6 @@
 """Answers requests in published names, by sending them down the pipeline in a pack's own."""
 
 import asyncio
-import logging
 import math
 import time
 from collections.abc import Callable
@@ -20,8 +19,6 @@ from packhost.host.roster import Roster, learn_secrets
 from packhost.packs import Pack, Source, run_in_thread, send_to_the_end
 from packhost.pipeline import Pipeline
 from packhost.plugins import Plugins
-
-logger = logging.getLogger(__name__)
 
 MOST_LISTED = 100
 """Clients cap tools at 100 or 128."""

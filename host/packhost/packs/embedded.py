@@ -1,7 +1,6 @@
 """Runs an `MCPServer` inside the host: its lifespan, middleware and handlers as usual, with no transport between."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Mapping, Set
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -27,8 +26,6 @@ from packhost.calls import Caller, Json, caller_in_context, failed_call
 from packhost.errors import PackhostError, explain
 from packhost.packs.corrections import correct_tools, uncover
 from packhost.packs.link import Announce, Listing, list_all
-
-logger = logging.getLogger(__name__)
 
 _LISTER = Caller(protocol_version=LATEST_MODERN_VERSION)
 _LISTER_META = {PROTOCOL_VERSION_META_KEY: LATEST_MODERN_VERSION, CLIENT_CAPABILITIES_META_KEY: {}}

@@ -1,7 +1,6 @@
 """The link to a server from before 2026-07-28, which holds a session and sends requests of its own."""
 
 import asyncio
-import logging
 from collections.abc import Set
 from contextlib import suppress
 
@@ -15,8 +14,6 @@ from packhost.errors import PackhostError
 from packhost.packs.link import Listing
 from packhost.packs.mounted.relay import Relay, Setting
 from packhost.packs.mounted.traffic import Exchange
-
-logger = logging.getLogger(__name__)
 
 RESOURCE_NOT_FOUND = -32002
 ROOTS_PATIENCE = 2.0

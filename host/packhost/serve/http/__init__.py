@@ -20,8 +20,6 @@ from packhost.host import Host
 from packhost.records import tokens
 from packhost.serve.http.app import App
 
-logger = logging.getLogger(__name__)
-
 DRAIN_PATIENCE = 60.0
 """Seconds for running calls to finish after a signal."""
 
