@@ -18,9 +18,7 @@ class Load:
         self._buckets: dict[str, tuple[float, float]] = {}
 
     @contextmanager
-    def carrying(self, *, is_new: bool) -> Iterator[None]:
-        if self.draining and is_new:
-            raise PackhostError("This host is shutting down. The call did not run; send it again.")
+    def carrying(self) -> Iterator[None]:
         if self.in_flight >= self._limits.max_calls_in_flight:
             raise PackhostError(f"{self.in_flight} calls are in flight, which is this host's limit. Try again soon.")
         self.in_flight += 1

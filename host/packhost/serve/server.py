@@ -95,7 +95,9 @@ class HostServer(Server[Client]):
             if introduced and ctx.method in self._handlers and ctx.request_id is not None:
                 if not self._shared:
                     return await self._answer(ctx)
-                with self._shared.carrying(is_new=not _follows_up(ctx)):
+                if self._shared.draining and not _follows_up(ctx):
+                    raise PackhostError("This host is shutting down. The call did not run; send it again.")
+                with self._shared.carrying():
                     return mended(await self._answer(ctx))  # type: ignore[no-any-return]
             result = await call_next(ctx)
         except (NotFound, Unavailable) as error:

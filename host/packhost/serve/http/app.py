@@ -122,15 +122,13 @@ class App:
         try:
             if grant := await self._credentials.verify(token):
                 return grant
-            status, error, problem = (
-                401,
-                "invalid_token",
-                "This token is not valid here. It may have expired or been revoked.",
-            )
         except MissingScope:
-            status, error, problem = 403, "insufficient_scope", "This token lacks a scope that this host requires."
-        challenge = self._credentials.challenge(error if token else None)
-        raise Refusal(status, problem if token else "A token is required.", {"WWW-Authenticate": challenge})
+            challenge = {"WWW-Authenticate": self._credentials.challenge("insufficient_scope")}
+            raise Refusal(403, "This token lacks a scope that this host requires.", challenge) from None
+        if not token:
+            raise Refusal(401, "A token is required.", {"WWW-Authenticate": self._credentials.challenge(None)})
+        challenge = {"WWW-Authenticate": self._credentials.challenge("invalid_token")}
+        raise Refusal(401, "This token is not valid here. It may have expired or been revoked.", challenge)
 
     async def _end_streams_of_lapsed_tokens(self) -> None:
         while self._credentials:
