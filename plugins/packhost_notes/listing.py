@@ -15,7 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from packhost_notes.names import id_of, is_hidden, is_note, key
+from packhost_notes.names import id_of, is_hidden, is_note, key, lineage
 from packhost_notes.resolver import Resolver
 from packhost_notes.watcher import Watcher
 
@@ -117,6 +117,7 @@ class Listing:
         return self._snapshot
 
     def _look_again(self, paths: set[str]) -> dict[str, Stamp | None]:
+        paths = set(map(self._as_far_as_a_link, paths))
         stamps = {path: self._stamp(path) for path in paths}
         # What is no file may be a folder, or have been one.
         folders = [path for path, stamp in stamps.items() if not stamp]
@@ -129,6 +130,11 @@ class Listing:
             if not os.path.islink(self._root / folder):  # noqa: PTH114
                 stamps |= {path: self._stamp(path) for path in self._walk(prefix)}
         return stamps
+
+    def _as_far_as_a_link(self, path: str) -> str:
+        """A late report may name a note in a folder that has since become a symlink, and so has left the vault."""
+        links = (part for part in lineage(path) if os.path.islink(self._root / part))  # noqa: PTH114
+        return min(links, key=len, default=path)
 
     def _scan(self) -> dict[str, Stamp]:
         start = time.monotonic()

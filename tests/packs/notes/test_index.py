@@ -84,7 +84,7 @@ def test_folders_that_come_and_go_or_become_symlinks_are_followed(vault, tmp_pat
         for name in names:
             (vault.path / name).rename(tmp_path / name)
             (vault.path / name).symlink_to(tmp_path / name)
-        files.doubt(names)
+        files.doubt([*names, "f0/deep", "f0/deep/a.md"])  # The reports of their making may come this late.
         snapshot, changed = files.news("reader")
     assert changed == notes
     assert snapshot.in_order == ["f0 stays.md"]
