@@ -1,4 +1,4 @@
-"""Writes docs/tools.md from what the bundled packs publish. Run it with the project's Python after changing a tool."""
+"""Writes docs/reference/tools.md from what the bundled packs publish. Run it after changing a tool."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "tools.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs/reference/tools.md"
 
 # Each namespace, with its manual and the table that makes it publish all of its tools.
 PACKS = {

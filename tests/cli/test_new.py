@@ -24,7 +24,7 @@ def test_the_tutorial_makes_a_pack_that_installs_passes_its_tests_and_answers(tm
     output(*UV, "pip", "install", "--python", environment, "--constraint", PROJECT / "requirements.lock", PROJECT)
     scripts = Path(sysconfig.get_path("scripts", "venv", {"base": environment}))
 
-    (steps,) = (block.text for block in blocks("writing-packs.md") if block.language == "sh")
+    (steps,) = (block.text for block in blocks("guides/writing-packs.md") if block.language == "sh")
     printed = []
     for program, *words in map(shlex.split, steps.splitlines()):
         if program == "cd":

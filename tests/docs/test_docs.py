@@ -16,7 +16,7 @@ from packhost.testing import MountedPack
 from packhost_commands.settings import Argument, Command, Settings
 from tests.docs.pages import PROJECT, blocks, page_text
 
-PAGES = ["writing-packs.md", "hooks.md", "packs/commands.md"]
+PAGES = ["guides/writing-packs.md", "reference/hooks.md", "reference/packs/commands.md"]
 EXAMPLES = PROJECT / "examples"
 
 
@@ -63,7 +63,7 @@ def test_the_tutorial_tests_pass(tmp_path):
 
 @pytest.mark.parametrize("hook", [name for name in vars(Hooks) if name.startswith("packhost_")])
 def test_each_hook_has_a_section_with_an_example(hook):
-    _, heading, rest = page_text("hooks.md").partition(f"\n## {hook}\n")
+    _, heading, rest = page_text("reference/hooks.md").partition(f"\n## {hook}\n")
     assert heading
     assert f"@hookimpl\ndef {hook}(" in rest.partition("\n## ")[0]
 
@@ -71,9 +71,9 @@ def test_each_hook_has_a_section_with_an_example(hook):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("writing-packs.md", [*hints.__all__, *(name for name in vars(MountedPack) if name[0] != "_")]),
-        ("hooks.md", [field.name for kind in (Mount, Call) for field in dataclasses.fields(kind)]),
-        ("packs/commands.md", [*Settings.model_fields, *Command.model_fields, *Argument.model_fields]),
+        ("guides/writing-packs.md", [*hints.__all__, *(name for name in vars(MountedPack) if name[0] != "_")]),
+        ("reference/hooks.md", [field.name for kind in (Mount, Call) for field in dataclasses.fields(kind)]),
+        ("reference/packs/commands.md", [*Settings.model_fields, *Command.model_fields, *Argument.model_fields]),
     ],
 )
 def test_each_public_name_has_a_row(page, names):
@@ -82,4 +82,4 @@ def test_each_public_name_has_a_row(page, names):
 
 def test_the_tool_reference_is_current():
     render = runpy.run_path(str(PROJECT / "scripts/tool_reference.py"))["render"]
-    assert page_text("tools.md") == render(), "Run `python scripts/tool_reference.py`."
+    assert page_text("reference/tools.md") == render(), "Run `python scripts/tool_reference.py`."

@@ -16,7 +16,7 @@ TABLES = {"[host]": HostConfig, "[packs.NAME]": PackConfig, "[http]": HttpConfig
 
 @pytest.mark.parametrize("table", TABLES)
 def test_each_setting_has_a_row_with_its_default(table):
-    section = page_text("configuration.md").partition(f"\n## `{table}`\n")[2].partition("\n## ")[0]
+    section = page_text("reference/configuration.md").partition(f"\n## `{table}`\n")[2].partition("\n## ")[0]
     defaults, fields = dict(re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", section)), TABLES[table].model_fields
     assert defaults.keys() == fields.keys()
     for name, field in fields.items():
@@ -28,7 +28,7 @@ def test_each_setting_has_a_row_with_its_default(table):
 
 def test_each_command_has_a_row_with_its_options():
     (commands,) = (action.choices for action in build_parser()._actions if action.dest == "command")
-    rows = re.findall(r"(?m)^\| `([a-z]+)\b.*\|(.*)\|$", page_text("cli.md"))
+    rows = re.findall(r"(?m)^\| `([a-z]+)\b.*\|(.*)\|$", page_text("reference/cli.md"))
     documented = {name: set(re.findall(r"`(--?[a-z-]+)", options)) for name, options in rows}
     described_once = {"-h", "--help", "--config", "-y"}
     assert documented == {

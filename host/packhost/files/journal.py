@@ -1,4 +1,4 @@
-"""The storage of the undo history: a SQLite database and a trash folder. docs/files.md has the format."""
+"""The undo history's storage: a SQLite database and a trash folder. docs/reference/files.md has the format."""
 
 import os
 import sqlite3
@@ -74,7 +74,7 @@ class StoredChange:
 
 
 class Step(NamedTuple):
-    """One step of a change. docs/files.md says what each kind keeps in the last three fields."""
+    """One step of a change. docs/reference/files.md says what each kind keeps in the last three fields."""
 
     kind: Literal["patched", "appended", "cut", "created", "made", "moved", "deleted", "lost", "wrote", "grew"]
     path: Path

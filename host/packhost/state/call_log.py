@@ -1,4 +1,4 @@
-"""The log of calls: one JSON object a line, appended by any number of hosts. docs/records.md has the format."""
+"""The log of calls: one JSON object a line, appended by any number of hosts. See docs/reference/records.md."""
 
 import os
 import sys

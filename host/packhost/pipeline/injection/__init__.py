@@ -1,1 +1,1 @@
-"""The stage that keeps text from strangers from sending the user's data away. docs/injection.md has its rules."""
+"""The stage that keeps strangers' text from sending the user's data away. See docs/reference/injection.md."""
