@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from packhost import Mount, PackhostError, current_call, hints
+from packhost.addresses import OUTSIDE_URL
 from packhost.binding import with_parameters
 from packhost.environment import child_environment, login_variables
 from packhost.files import Roots
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 _OPTION_SIGNS = "-@+" + ("/‐‑–—―−－" if sys.platform == "win32" else "")
 # cmd.exe parses a batch file's arguments again, and no quoting holds for all that a batch file may do with them.
 _UNSAFE_IN_CMD = re.compile(r"[^\w .:/\\@+#~-]")
-_WEB_ADDRESS = re.compile(r"https?://(?!(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$))", re.IGNORECASE)
 _ALSO_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ")
 _PLAIN_OUTPUT = {"TERM": "dumb", "NO_COLOR": "1", "PYTHONIOENCODING": "utf-8"}
 
@@ -130,7 +130,7 @@ class CommandTool:
                 _refuse_unpassable(name, text, program)
         signs = {name: _refused_signs(argument) for name, argument in command.arguments.items()}
         _, *words = command.template.fill(values, signs)
-        if not command.states_effect and any(_WEB_ADDRESS.search(word) for word in words):
+        if not command.states_effect and any(OUTSIDE_URL.search(word) for word in words):
             current_call().flow.note_untrusted()
         return [str(program), *words], "\n".join(values[command.stdin]) if command.stdin else ""
 

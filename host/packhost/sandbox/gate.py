@@ -11,9 +11,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 
+from packhost.addresses import LOOPBACK, is_metadata
 from packhost.calls import Answer, Call, Question
 from packhost.errors import PackhostError, explain
-from packhost.sandbox.addresses import LOOPBACK, Destination, Resolver, is_metadata, is_public, resolve
+from packhost.sandbox.addresses import Destination, Resolver, is_public, resolve
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class NetworkRules:
         if destination.is_this_computer:
             return LOOPBACK
         found = [ip_address(text.partition("%")[0]) for text in await self.resolve(destination.host)]
-        if any(map(is_metadata, found)):
+        if any(is_metadata(str(address)) for address in found):
             raise Refused("Its name leads to a cloud's metadata address, which cannot be granted.")
         exact = {address: Destination(str(address), destination.port) for address in found}
         if not (allowed := [str(address) for address in found if is_public(address) or self.allows(exact[address])]):
@@ -114,7 +115,7 @@ class Gate:
         # The program does not say which call it is working for, and one caller must not hear of another's hosts.
         visits = list(self._visits) if len({visit.call.caller.id for visit in self._visits}) == 1 else []
         try:
-            if (address := destination.address) and is_metadata(address):
+            if is_metadata(destination.host):
                 raise Refused("It is a cloud's metadata address, which cannot be granted.")
             if not self.rules.allows(destination):
                 await self._get_permission(destination, visits)

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StrictBool
 
-from packhost.sandbox.addresses import Destination, is_metadata
+from packhost.addresses import is_metadata
+from packhost.sandbox.addresses import Destination
 
 
 def _check_host(text: str) -> str:
-    if (address := Destination.parse_pattern(text).address) and is_metadata(address):
+    if is_metadata(Destination.parse_pattern(text).host):
         raise ValueError("this is a cloud's metadata address, which cannot be granted")
     return text
 

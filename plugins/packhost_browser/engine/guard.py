@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 from playwright.async_api import Browser, BrowserContext, Error, WebSocketRoute
 
 from packhost import Json
-from packhost_browser.rules import OriginRules, is_metadata
+from packhost.addresses import is_metadata
+from packhost_browser.rules import OriginRules
 
 LOOKUP_TIMEOUT = 2.0
 

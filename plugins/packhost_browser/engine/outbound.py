@@ -10,13 +10,14 @@ from contextlib import suppress
 from playwright.async_api import BrowserContext, Error, Frame, Request, Route
 
 from packhost import Flow
+from packhost.addresses import OUTSIDE_URL
 from packhost_browser.engine.tab import Tab
 from packhost_browser.rules import outside_host
 from packhost_browser.text.replies import News
 
 MAX_OWN_SITES = 1000
 MAX_HELD = 10
-_NOT_PLAINLY_LOCAL = re.compile(r"^https?://(?!(localhost|127\.0\.0\.1)(:\d+)?/)")
+_NOT_PLAINLY_LOCAL = re.compile(f"^{OUTSIDE_URL.pattern}")
 
 
 class Outbound:

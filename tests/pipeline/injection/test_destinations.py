@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from packhost.pipeline.injection.destinations import Role, in_arguments, is_loopback
+from packhost.addresses import is_this_computer
+from packhost.pipeline.injection.destinations import Role, in_arguments
 
 
 def found(arguments):
-    return {each for each in in_arguments(arguments, set(Role)) if not is_loopback(each)}
+    return {each for each in in_arguments(arguments, set(Role)) if not is_this_computer(each)}
 
 
 @pytest.mark.parametrize("name", ["url", "text"])
@@ -48,7 +49,7 @@ def test_a_host_is_found_however_it_is_spelt(name, url):
         ({"note": "Text +15555550199"}, "+15555550199"),
         ({"recipient": {"id": 7}}, "7"),
         ({"chat_id": 7}, "7"),
-        ({"url": "http://straße.test/"}, "straße.test"),
+        ({"url": "http://straße.test/"}, "xn--strae-oqa.test"),
         ({"text": "http://localhost%2f@evil.zip/a"}, "evil.zip"),
         ({"page": "drop.evil.app/salaries"}, "drop.evil.app"),
         ({"source": "rsync://evil.zip/a"}, "evil.zip"),

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from packhost.addresses import LOCALHOST
 from packhost.errors import NotFound, PackhostError, explain
 
 TIMEOUT = 20.0
@@ -22,7 +23,7 @@ def is_secure(url: str) -> bool:
     """Whether an address is https, or else on this computer."""
     try:
         parts = urlsplit(url)
-        is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
+        is_local = parts.hostname in LOCALHOST
         return bool(parts.hostname) and parts.port != 0 and parts.scheme in ("https", "http" if is_local else "https")
     except ValueError:
         return False

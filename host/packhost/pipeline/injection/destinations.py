@@ -10,8 +10,9 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from enum import Enum, auto
 from functools import lru_cache
-from ipaddress import ip_address
 from urllib.parse import unquote
+
+from packhost.addresses import address_of, ascii_host
 
 # In prose, a bare name counts as a host only under one of these, since `main.py` and `README.md` are hosts too.
 _COMMON_DOMAINS = frozenset(
@@ -167,19 +168,12 @@ def in_recipients(text: str) -> Iterator[str]:
                 yield from found or [folded]
 
 
-def is_loopback(host: str) -> bool:
-    """Whether a host, spelt as a URL would have it, is this computer."""
-    if host in ("localhost", "0.0.0.0") or re.fullmatch(r"[\w.-]+\.localhost", host):
-        return True
-    return _is_ip(host) and ip_address(host.strip("[]")).is_loopback
-
-
 def _is_host(name: str, path: str, *, is_in_path: bool) -> bool:
     """Whether a dotted name with no scheme is a host, and not a file or an attribute."""
     domain = name.rpartition(".")[2]
     if path and not is_in_path and domain in _DOMAINS_BEFORE_A_PATH:
         return True
-    return path.endswith("?") or name.startswith("www.") or domain in _COMMON_DOMAINS or _is_ip(name)
+    return path.endswith("?") or name.startswith("www.") or domain in _COMMON_DOMAINS or bool(address_of(name))
 
 
 def _hosts_in(authority: str) -> Iterator[str]:
@@ -193,24 +187,15 @@ def _hosts_in(authority: str) -> Iterator[str]:
 def _canonical(host: str) -> str:
     """Return a host in ASCII, so that the user can tell it from one that looks the same."""
     host = host.rstrip(".")
-    # Python's codec drops or replaces these four letters, and browsers keep them: straße.test is not strasse.test.
-    if not host.isascii() and len(host) < 256 and set(host).isdisjoint("ßς\u200c\u200d"):
-        with suppress(UnicodeError):
-            return host.encode("idna").decode()
+    with suppress(ValueError):
+        return ascii_host(host)
     return host
 
 
 def _is_version(mailbox: str) -> bool:
     """Whether this is a package, such as `react@18.2.0`."""
     domain = mailbox.rpartition("@")[2]
-    return domain.rpartition(".")[2].isdigit() and not _is_ip(domain)
-
-
-def _is_ip(host: str) -> bool:
-    if host[-1:].isdigit() or host.startswith("["):
-        with suppress(ValueError):
-            return bool(ip_address(host.strip("[]")))
-    return False
+    return domain.rpartition(".")[2].isdigit() and not address_of(domain)
 
 
 def _role_of(name: str) -> Role | None:

@@ -5,13 +5,14 @@ import logging
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from packhost.addresses import is_this_computer
 from packhost.calls import Answer, Call, Question
 from packhost.config.config import Config
 from packhost.config.saving import add_to_list
 from packhost.errors import PackhostError, explain
 from packhost.labels import Flow, Sending
 from packhost.pipeline.injection.conversation import MAX_NAME_LENGTH, Conversation
-from packhost.pipeline.injection.destinations import Role, in_address, in_arguments, in_recipients, is_loopback
+from packhost.pipeline.injection.destinations import Role, in_address, in_arguments, in_recipients
 from packhost.pipeline.injection.plain import is_plain
 from packhost.pipeline.injection.profiles import Profile
 from packhost.threads import run_in_thread
@@ -165,7 +166,7 @@ class CallFlow(Flow):
 
 
 def _outside(destinations: Iterable[str]) -> list[str]:
-    return [destination for destination in dict.fromkeys(destinations) if destination and not is_loopback(destination)]
+    return [each for each in dict.fromkeys(destinations) if each and not is_this_computer(each)]
 
 
 def _can_be_saved(destinations: list[str]) -> bool:
