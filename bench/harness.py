@@ -54,10 +54,11 @@ class Server(AbstractContextManager):
         )
         self._id, self._envelope = 0, {"_meta": envelope(clientInfo=CLIENT)} if version == NEW else {}
         if version == NEW:
-            self.request("server/discover")
+            greeting = self.request("server/discover")
         else:
-            self.request("initialize", protocolVersion=version, capabilities={}, clientInfo=CLIENT)
+            greeting = self.request("initialize", protocolVersion=version, capabilities={}, clientInfo=CLIENT)
             self._write({"method": "notifications/initialized"})
+        self.instructions = greeting.get("instructions", "")
         self.tools = self.request("tools/list")["tools"]
 
     def __exit__(self, *_):

@@ -193,8 +193,8 @@ class Wire:
 class Listening:
     """A real `packhost serve --http` on a free port of loopback."""
 
-    def __init__(self, command, log):
-        self.process, self._log = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=log.file), log
+    def __init__(self, command, log, **popen):
+        self.process, self._log = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=log.file, **popen), log
         found = eventually(lambda: re.search(r"Serving at (\S+)/mcp", self.stderr()) or self.process.poll())
         assert isinstance(found, re.Match), self.stderr()
         self.origin, self.url = found[1], f"{found[1]}/mcp"
