@@ -25,21 +25,24 @@ PACKS = {
 INTRODUCTION = """\
 # Tool reference
 
-The tools, prompts and resource templates of the bundled packs, under their default namespaces, in the words that a
-model reads. A `?` marks an optional argument. The tools of the [commands pack](packs/commands.md) are those that you
-declare, and `git_push` needs `push = true`. `python scripts/tool_reference.py` writes this page from the code."""
+These are the bundled packs' tools, in the words that a model reads. `?` marks an optional argument, `=` a default, and
+`[]` a list. A long reply says which `offset`, `page` or `part` gives the rest. `packhost list --json` prints the whole
+schemas, and `python scripts/tool_reference.py` writes this page."""
+
+READS, ADDS, ALTERS = EFFECTS = "These only read:", "These only add:", "These may replace or remove things:"
 
 
 def render() -> str:
     listing = _list_packs()
     blocks = [INTRODUCTION]
     for namespace, (manual, _) in PACKS.items():
-        blocks += [f"## {namespace}", f"Settings and limits: [the {manual} pack](packs/{manual}.md)."]
-        for tool in listing["tools"]:
-            if tool["name"].startswith(f"{namespace}_"):
-                blocks += _tool(tool)
-        if rows := list(_prompts_and_templates(namespace, listing)):
-            blocks += [f"### Prompts and resources of {namespace}", _table(("Name", "Kind", "Description"), rows)]
+        blocks += [f"## {namespace}", f"See also [the {manual} pack](packs/{manual}.md)."]
+        tools = [tool for tool in listing["tools"] if tool["name"].startswith(f"{namespace}_")]
+        groups = {effect: [_tool(tool) for tool in tools if _effect(tool) == effect] for effect in EFFECTS}
+        groups["Prompts and resources:"] = list(_prompts_and_templates(namespace, listing))
+        for title, items in groups.items():
+            if items:
+                blocks += [title, "\n".join(items)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -52,63 +55,51 @@ def _list_packs() -> Json:
         return json.loads(subprocess.check_output(command, cwd=scratch, env=environment | {"PACKHOST_HOME": scratch}))
 
 
-def _tool(tool: Json) -> Iterator[str]:
-    yield f"### {tool['name']}"
-    yield _prose(tool["description"])
-    yield f"*{_effect(tool['annotations'])}*"
-    if rows := list(_arguments(tool["inputSchema"])):
-        yield _table(("Argument", "Type", "Default", "Description"), rows)
+def _effect(tool: Json) -> str:
+    hints = tool["annotations"]
+    if hints.get("readOnlyHint"):
+        return READS
+    return ALTERS if hints.get("destructiveHint", True) else ADDS
 
 
-def _effect(hints: Json) -> str:
-    changes = "May replace or remove things." if hints.get("destructiveHint", True) else "Only adds."
-    reach = " Reaches beyond this computer." if hints.get("openWorldHint", True) else ""
-    return ("Only reads." if hints.get("readOnlyHint") else changes) + reach
+def _tool(tool: Json) -> str:
+    return _item(f"{tool['name']}({_arguments(tool['inputSchema'])})", tool["description"])
 
 
-def _arguments(schema: Json, prefix: str = "") -> Iterator[tuple[str, ...]]:
-    for name, member in schema.get("properties", {}).items():
-        mark = "" if name in schema.get("required", ()) else "?"
-        default = _literal(member["default"]) if "default" in member else ""
-        yield f"`{prefix}{name}{mark}`", _type(member), default, _prose(member.get("description", ""))
-        yield from _arguments(member, f"{prefix}{name}.")
-        yield from _arguments(member.get("items", {}), f"{prefix}{name}[].")
+def _arguments(schema: Json) -> str:
+    required = schema.get("required", ())
+    return ", ".join(_argument(name, member, name in required) for name, member in schema.get("properties", {}).items())
 
 
-def _type(schema: Json) -> str:
+def _argument(name: str, schema: Json, is_required: bool) -> str:
+    marks = ("[]" if "items" in schema else "") + ("" if is_required or "default" in schema else "?")
+    default = f" = {json.dumps(schema['default'], ensure_ascii=False)}" if "default" in schema else ""
+    return name + marks + _shape(schema.get("items", schema)) + default
+
+
+def _shape(schema: Json) -> str:
     match schema:
         case {"enum": values}:
-            return " or ".join(map(_literal, values))
-        case {"anyOf": branches}:
-            return " or ".join(map(_type, branches))
-        case {"items": items}:
-            return f"list of {_type(items)}"
+            return f": {'|'.join(values)}"
+        case {"properties": _}:
+            return f": {{{_arguments(schema)}}}"
         case _:
-            return schema.get("type", "any")
+            return ""
 
 
-def _prompts_and_templates(namespace: str, listing: Json) -> Iterator[tuple[str, ...]]:
+def _prompts_and_templates(namespace: str, listing: Json) -> Iterator[str]:
     for prompt in listing["prompts"]:
         if prompt["name"].startswith(f"{namespace}_"):
             names = [item["name"] + ("" if item.get("required") else "?") for item in prompt.get("arguments", ())]
-            yield f"`{prompt['name']}({', '.join(names)})`", "prompt", _prose(prompt["description"])
+            yield _item(f"{prompt['name']}({', '.join(names)})", prompt["description"])
     for template in listing["resourceTemplates"]:
         if template["uriTemplate"].endswith(f"pack={namespace}"):
-            yield f"`{template['uriTemplate']}`", "resource", _prose(template["description"])
+            yield _item(template["uriTemplate"], template["description"])
 
 
-def _prose(text: str) -> str:
-    return re.sub(r"[*<\[\\]", r"\\\g<0>", text)
-
-
-def _literal(value: object) -> str:
-    return f"`{json.dumps(value, ensure_ascii=False)}`"
-
-
-def _table(heading: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
-    columns = [(title, "---", *cells) for title, *cells in zip(heading, *rows, strict=True) if any(cells)]
-    lines = [[" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in zip(*columns, strict=True)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+def _item(signature: str, description: str) -> str:
+    prose = re.sub(r"[*<\[\\]", r"\\\g<0>", " ".join(description.split()))
+    return f"- `{signature}`: {prose}"
 
 
 if __name__ == "__main__":

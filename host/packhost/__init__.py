@@ -1,4 +1,4 @@
-"""The API for pack authors. docs/guides/writing-packs.md lists the other public modules.
+"""The API for pack authors. docs/reference/pack-api.md lists the other public modules.
 
 Every command imports this module first, so it must not import the SDK, pydantic or asyncio.
 """

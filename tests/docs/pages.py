@@ -6,7 +6,8 @@ from pathlib import Path
 
 PROJECT = Path(__file__).parents[2]
 
-_BLOCK = re.compile(r"^(?:\[[^\n]*\]\((?P<link>[^\n]*)\):\n\n)?```(?P<language>\w+)\n(?P<text>.*?)^```$", re.M | re.S)
+_BLOCK = re.compile(r"^```(?P<language>\w+)\n(?P<text>.*?)^```$", re.M | re.S)
+_EXAMPLE = re.compile(r"\]\(([./]+/examples/[^)]+\.\w+)\)")
 
 
 @dataclass(frozen=True)
@@ -14,16 +15,21 @@ class Block:
     language: str
     text: str
     file: Path | None
-    """What the line before the block links to."""
+    """The last file in examples/ that the page links to before the block."""
 
 
 def page_text(page):
     return (PROJECT / "docs" / page).read_text(encoding="utf-8")
 
 
+def examples_in(text, page):
+    """The files in examples/ that this part of a page links to."""
+    return [((PROJECT / "docs" / page).parent / link).resolve() for link in _EXAMPLE.findall(text)]
+
+
 def blocks(page):
-    folder = (PROJECT / "docs" / page).parent
+    text = page_text(page)
     return [
-        Block(found["language"], found["text"], found["link"] and (folder / found["link"]).resolve())
-        for found in _BLOCK.finditer(page_text(page))
+        Block(found["language"], found["text"], next(reversed(examples_in(text[: found.start()], page)), None))
+        for found in _BLOCK.finditer(text)
     ]

@@ -10,13 +10,14 @@ import tomllib
 
 import pytest
 
-from packhost import Call, Mount, hints
+from packhost import Call, Mount, files, hints
 from packhost.hooks import Hooks
 from packhost.testing import MountedPack
 from packhost_commands.settings import Argument, Command, Settings
-from tests.docs.pages import PROJECT, blocks, page_text
+from tests.docs.pages import PROJECT, blocks, examples_in, page_text
 
-PAGES = ["guides/writing-packs.md", "reference/hooks.md", "reference/packs/commands.md"]
+PAGES_WITH_LISTINGS = ["guides/writing-packs.md", "guides/your-own-commands.md", "reference/packs/commands.md"]
+PAGES = [*PAGES_WITH_LISTINGS, "reference/hooks.md"]
 EXAMPLES = PROJECT / "examples"
 
 
@@ -28,7 +29,7 @@ def installed_examples(install):
         install(name, (EXAMPLES / f"hooks/{module}.py").read_text(), distribution=module)
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", PAGES_WITH_LISTINGS)
 def test_each_example_is_a_file(page):
     listings = [block for block in blocks(page) if block.language in ("python", "toml")]
     assert listings
@@ -40,12 +41,11 @@ def test_each_example_is_a_file(page):
 @pytest.mark.parametrize("page", PAGES)
 @pytest.mark.usefixtures("installed_examples")
 def test_each_transcript_is_what_happens(page, packhost, tmp_path):
-    """A command runs in a copy of the last listing's folder, and `...` stands for any output."""
+    """A command runs in a copy of the last example's folder, and `...` stands for any output."""
     steps = []
     for block in blocks(page):
-        if block.file:
+        if block.language == "console":
             folder = shutil.copytree(block.file.parent, tmp_path / block.file.parent.name, dirs_exist_ok=True)
-        elif block.language == "console":
             steps += [(folder, *step.split("\n", 1)) for step in re.split(r"(?m)^\$ packhost ", block.text)[1:]]
     assert steps
     for folder, command, expected in steps:
@@ -65,19 +65,31 @@ def test_the_tutorial_tests_pass(tmp_path):
 def test_each_hook_has_a_section_with_an_example(hook):
     _, heading, rest = page_text("reference/hooks.md").partition(f"\n## {hook}\n")
     assert heading
-    assert f"@hookimpl\ndef {hook}(" in rest.partition("\n## ")[0]
+    (example,) = examples_in(rest.partition("\n## ")[0], "reference/hooks.md")
+    assert f"@hookimpl\ndef {hook}(" in example.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("guides/writing-packs.md", [*hints.__all__, *(name for name in vars(MountedPack) if name[0] != "_")]),
         ("reference/hooks.md", [field.name for kind in (Mount, Call) for field in dataclasses.fields(kind)]),
         ("reference/packs/commands.md", [*Settings.model_fields, *Command.model_fields, *Argument.model_fields]),
     ],
 )
-def test_each_public_name_has_a_row(page, names):
-    assert set(names) <= set(re.findall(r"(?m)^\| `(\w+)", page_text(page)))
+def test_each_field_has_an_item(page, names):
+    assert set(names) <= set(re.findall(r"(?m)^- `(\w+)", page_text(page)))
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("reference/pack-api.md", [*hints.__all__, *(name for name in vars(MountedPack) if name[0] != "_")]),
+        ("reference/file-api.md", files.__all__),
+    ],
+)
+def test_each_public_name_is_documented(page, names):
+    code = " ".join(re.findall(r"`([^`\n]+)`", page_text(page)))
+    assert set(names) <= set(re.findall(r"\w+", code))
 
 
 def test_the_tool_reference_is_current():
