@@ -114,16 +114,15 @@ class Plugins:
 
     def is_bundled(self, name: str) -> bool:
         """Whether a plugin comes with packhost, and so is as much to be trusted as the host."""
-        return bool((distribution := self.find(name).dist) and distribution.name == "packhost")
+        return comes_with_host(self.find(name))
 
     def code_of(self, name: str) -> list[Path]:
         """Return the paths of a plugin's package or module, if it is installed. Nothing is imported."""
         for entry_point in self._entry_points.select(name=name):
             if spec := find_spec(entry_point.module.partition(".")[0]):
                 # The guard follows the imports of a file that is named. A bundled pack has none outside its package.
-                is_bundled = entry_point.dist and entry_point.dist.name == "packhost"
-                places = (*(spec.submodule_search_locations or ()), None if is_bundled else spec.origin)
-                return [Path(place) for place in places if place]
+                module = None if comes_with_host(entry_point) else spec.origin
+                return [Path(place) for place in (*(spec.submodule_search_locations or ()), module) if place]
         return []
 
     def load(self, name: str) -> Plugin:
@@ -152,6 +151,10 @@ def _refuse_incompatible(entry_point: EntryPoint) -> None:
                     f"{distribution_of(entry_point)} is made for packhost{requirement.specifier}, and this is {ours}. "
                     "Install a version of the pack that fits, or change the host's."
                 )
+
+
+def comes_with_host(entry_point: EntryPoint) -> bool:
+    return bool(entry_point.dist and entry_point.dist.name == "packhost")
 
 
 def distribution_of(entry_point: EntryPoint) -> str:

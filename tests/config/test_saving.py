@@ -10,7 +10,7 @@ import tomli
 from packhost import Session
 from packhost.config.config import DEFAULT_PACKS
 from packhost.config.locate import load_config, user_config_file
-from packhost.config.saving import add_to_list
+from packhost.config.saving import add_to_list, add_to_list_in
 from packhost.state.trust import is_trusted, trust
 
 SECRETS, NETWORK = ("host", "secrets"), ("packs", "a", "sandbox", "network")
@@ -40,27 +40,26 @@ def test_with_no_config_one_is_made_with_the_default_packs(session):
 )
 def test_a_list_is_begun_and_added_to_however_its_table_is_written(session, grant):
     file = write(user_config_file(), f"# Mine\n[packs.a]\ncommand = 'a' # This one\n{grant}\n\n[packs.notes]\n")
-    config = load_config(session)
     for item in ("one", "two", "one"):
-        add_to_list(config, NETWORK, item)
+        add_to_list_in(file, NETWORK, item)
     others = {} if "true" in grant else {"read": ["x"]}
     assert tomli.loads(file.read_text())["packs"]["a"]["sandbox"] == others | {"network": ["one", "two"]}
     assert file.read_text().startswith("# Mine\n[packs.a]\ncommand = 'a' # This one\n")
 
 
-def test_the_file_whose_value_is_in_force_changes_and_stays_trusted(session):
-    users = write(user_config_file(), "[packs.a]\ncommand = 'a'\nsandbox = true\n")
-    projects = write(session.project / "mcp.toml", "[host]\nsecrets = ['A']\n[packs.a]\nsandbox.network = ['one']\n")
-    config = load_config(session)
-    assert [add_to_list(config, key, "B") for key in (NETWORK, SECRETS)] == [projects, users]
+def test_a_list_that_adds_up_grows_in_the_users_file(session):
+    users = write(user_config_file(), "[packs.a]\ncommand = 'a'\n")
+    write(session.project / "mcp.toml", "[host]\nsecrets = ['A']\n")
+    assert add_to_list(load_config(session), SECRETS, "B") == users
     assert load_config(session).host.secrets == ["B", "A"]
 
 
 def test_lines_that_nobody_has_read_do_not_become_trusted(session):
     file = write(session.project / "mcp.toml", "[packs.a]\ncommand = 'a'\nsandbox = true\n")
-    config = load_config(session)
+    add_to_list_in(file, NETWORK, "one")
+    assert is_trusted(file, file.read_bytes())
     file.write_text(file.read_text() + "[packs.b]\ncommand = 'b'\n")
-    add_to_list(config, NETWORK, "one")
+    add_to_list_in(file, NETWORK, "two")
     assert not is_trusted(file, file.read_bytes())
 
 
@@ -73,5 +72,5 @@ def test_a_full_disk_or_a_kill_leaves_the_config_as_it_read(session, monkeypatch
     file = write(user_config_file(), text := "[packs.a]\ncommand = 'a'\nsandbox = true")
     monkeypatch.setattr(os, "fsync", fsync)
     with pytest.raises(type(ending)):
-        add_to_list(load_config(session), NETWORK, "example.com")
+        add_to_list_in(file, NETWORK, "example.com")
     assert file.read_text().rstrip("\n") == text

@@ -7,12 +7,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from packhost.calls import HOST_NAMESPACE, Json
-from packhost.config.layers import Layer, add_up
+from packhost.config.layers import SOURCE_KEYS, Layer, add_up
 from packhost.config.lock import LockedPack, read_lock
 from packhost.config.model import ConfigFile, HostConfig, HttpConfig, PackConfig
 from packhost.config.problems import Origin
 from packhost.config.rules import ToolRules
-from packhost.config.tables import SOURCE_KEYS, PackKind, PackTable, Table
+from packhost.config.tables import PackKind, PackTable, Table
 from packhost.config.toml import parse_toml
 from packhost.config.values import expand, needs_project, variables_in, with_overrides
 from packhost.environment import exporting
@@ -123,7 +123,7 @@ def _locked(name: str, locks: list[dict[str, LockedPack] | None]) -> LockedPack 
 
 def _pack_table(name: str, pack: PackConfig, host: HostConfig, origin: Origin, locked: LockedPack | None) -> PackTable:
     own_keys = pack.model_extra or {}
-    kinds = [kind for kind in SOURCE_KEYS if kind in own_keys and not pack.use]
+    kinds = [PackKind(key) for key in SOURCE_KEYS if key in own_keys and not pack.use]
     if len(kinds) > 1:
         raise origin.error(("packs", name), f"give only one of {' and '.join(kinds)}.")
     return PackTable(

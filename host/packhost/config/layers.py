@@ -11,7 +11,8 @@ SANDBOX_KEY = "sandbox"
 _RESTRICTIONS = ("allow", "deny", "ask", "read_only")
 _SWITCHES = ("allow_resources", "allow_prompts")
 """The keys that are restrictions only when they are false."""
-_SOURCE_KEYS = ("use", "script", "command", "url", "pinned")
+SOURCE_KEYS = ("use", "script", "command", "url", "pinned")
+"""The keys that say what a pack is. Each but the first is the name of a `PackKind`."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def add_up(lower: Json, upper: Json) -> tuple[Json, frozenset[Key]]:
     from_upper: set[Key] = set()
 
     def merge(old: Any, new: Any, key: Key) -> Any:
-        if accumulates(key):
+        if _accumulates(key):
             if not isinstance(old, list | None):
                 return old  # So that its mistake is reported, and no rule is dropped in silence.
             if old and isinstance(new, list):
@@ -75,7 +76,7 @@ def _keeping_sandbox(old: Json, new: Json, *, is_another: bool) -> Json:
     return {name: value for name, value in new.items() if name != SANDBOX_KEY}
 
 
-def accumulates(key: Key) -> bool:
+def _accumulates(key: Key) -> bool:
     """Whether a project's list adds to the user's, where any other would replace it."""
     match key:
         case ("packs", _, "deny" | "ask") | ("host", "hooks" | "secrets" | "not_secrets" | "known"):
@@ -84,7 +85,7 @@ def accumulates(key: Key) -> bool:
 
 
 def _names_another_source(name: str, old: Json, new: Json) -> bool:
-    before, after = ({key: table[key] for key in _SOURCE_KEYS if key in table} for table in (old, new))
+    before, after = ({key: table[key] for key in SOURCE_KEYS if key in table} for table in (old, new))
     if not after:
         return False
     # A relative path names another file in each folder, and a launcher such as npx runs what its arguments name.

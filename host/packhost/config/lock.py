@@ -14,7 +14,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from packhost.calls import Json
 from packhost.errors import ConfigError
 from packhost.files import write_atomically
-from packhost.folders import state_folder
 from packhost.versions import json_digest
 
 LOCK_NAME = "mcp.lock"
@@ -113,11 +112,9 @@ def read_lock(config_file: Path) -> Lock:
 
 def change_lock(config_file: Path, change: Callable[[Lock], Lock]) -> None:
     """Change the lock beside a config, as it is now. A lock with nothing left in it is deleted."""
-    from filelock import FileLock  # Not at every launch.
+    from packhost.state.edits import edit_lock  # Not at every launch.
 
-    file, edits = lock_beside(config_file).resolve(), state_folder() / "edits"
-    edits.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(edits / json_digest(file)):
+    with edit_lock(file := lock_beside(config_file).resolve()):
         if (new := change(old := read_lock(config_file))) == old:
             return
         if new == Lock():

@@ -5,7 +5,6 @@ from pathlib import Path
 from packhost.config.config import DEFAULT_PACKS, Config
 from packhost.config.documents.document import Changes, Document, Keys, Saved
 from packhost.config.documents.toml import TomlDocument
-from packhost.config.layers import accumulates
 from packhost.config.locate import user_config_file
 from packhost.config.values import literal
 from packhost.state.trust import is_trusted, trust
@@ -20,8 +19,13 @@ def save(document: Document, changes: Changes, *, in_place: bool = False) -> Sav
 
 
 def add_to_list(config: Config, key: Keys, item: str) -> Path:
-    """Add an item to a list, as when the user answers "always", and return the file that has it. This blocks."""
-    return _add(_document_for(config, key), key, item)
+    """Add an item to a list that adds up across files, as when the user answers "always". This blocks.
+
+    It goes in the lowest file, which is the user's unless another is used alone. That file is returned.
+    """
+    if config.files:
+        return add_to_list_in(config.files[0], key, item)
+    return _add(TomlDocument.read(user_config_file(), TomlDocument.render({"packs": DEFAULT_PACKS})), key, item)
 
 
 def add_to_list_in(file: Path, key: Keys, item: str) -> Path:
@@ -38,12 +42,3 @@ def _add(document: Document, key: Keys, item: str) -> Path:
         # A running sandbox may hold this file read-only, which it would not do for a new file of the same name.
         save(document, changes, in_place=True)
     return document.file
-
-
-def _document_for(config: Config, key: Keys) -> Document:
-    """Return the user's file for a list that adds up across files, and otherwise the file whose value is in force."""
-    if not (documents := [TomlDocument.read(file) for file in config.files]):
-        return TomlDocument.read(user_config_file(), TomlDocument.render({"packs": DEFAULT_PACKS}))
-    candidates = () if accumulates(key) else (key, key[:-1])
-    holders = (document for keys in candidates for document in reversed(documents) if document.get(keys) is not None)
-    return next(holders, documents[0])

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from packhost import Json, did_you_mean
 from packhost.apps import has_view, without_view
-from packhost.config.layers import SANDBOX_KEY, confines
+from packhost.config.layers import SANDBOX_KEY, SOURCE_KEYS, confines
 from packhost.config.lock import LockedPack, Pin
 from packhost.config.model import HostConfig, PackConfig
 from packhost.config.problems import Origin
@@ -40,9 +40,6 @@ class PackKind(StrEnum):
     URL = "url"
     PINNED = "pinned"
     HOST = "host"
-
-
-SOURCE_KEYS = (PackKind.SCRIPT, PackKind.COMMAND, PackKind.URL, PackKind.PINNED)
 
 
 @dataclass(frozen=True)
@@ -145,5 +142,5 @@ class PackTable(Table):
     def refuse_misspelt_source(self) -> None:
         """Explain a table that names no installed pack, if one of its keys is a near miss of `command` or the like."""
         for key in self.own_keys:
-            if suggestion := did_you_mean(key, ("use", *SOURCE_KEYS)):
+            if suggestion := did_you_mean(key, SOURCE_KEYS):
                 raise self.origin.error((self.section, self.namespace, key), f"unknown key.{suggestion}")

@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from packhost.calls import Json
-from packhost.config.tables import SOURCE_KEYS
+from packhost.config.layers import SOURCE_KEYS
 from packhost.errors import ConfigError, PackhostError, did_you_mean
 from packhost.manage.clients.entry import check_clients
 from packhost.manage.clients.servers import MAX_NAME_LENGTH, valid_name
@@ -115,7 +115,7 @@ def _merged(edit: ConfigEdit, name: str, table: Json) -> Json:
     if (old := edit.packs.get(name)) is None:
         return table
     tables = (old, edit.inherited_packs.get(name, {}))
-    source = next((each for each in tables if each.keys() & {"use", *SOURCE_KEYS}), {"use": name})
+    source = next((each for each in tables if each.keys() & SOURCE_KEYS), {"use": name})
     other_args = "command" in table and source.get("args", []) != table.get("args", [])
     if other_args or any(source.get(key) != value for key, value in table.items()):
         raise ConfigError(f'{edit.document.file} has another pack named "{name}". Choose a --name, or remove that one.')

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from packhost.config.schema import build_schema
 from packhost.errors import PackhostError
 from packhost.packs.mounted.sources import MOUNTED_SOURCES
-from packhost.plugins import GROUP, Plugins
+from packhost.plugins import GROUP, Plugins, comes_with_host
 
 
 def installed_plugins() -> list[EntryPoint]:
@@ -26,7 +26,7 @@ def settings_model(name: str) -> type[BaseModel]:
 def schema_text(*, bundled_only: bool) -> str:
     installed = {}
     for point in installed_plugins():
-        if not bundled_only or (point.dist and point.dist.name == "packhost"):
+        if not bundled_only or comes_with_host(point):
             # The table of a pack that cannot be loaded is left open to any key.
             with suppress(PackhostError):
                 installed[point.name] = settings_model(point.name)

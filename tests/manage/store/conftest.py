@@ -49,7 +49,7 @@ class User:
         self.lock_file = config.with_name("mcp.lock")
         self.in_this_process = {"add", "remove", "search", "update"}
 
-    def _run(self, *words):
+    def tries(self, *words):
         words = [*map(str, words), "--config", str(self.config)]
         if words[0] not in self.in_this_process:
             done = self._packhost(*words)
@@ -61,13 +61,13 @@ class User:
         return status, said.getvalue()
 
     def runs(self, *words):
-        status, said = self._run(*words)
+        status, said = self.tries(*words)
         assert status == 0, said
         return said
 
     def is_refused(self, *words):
         before = self.state()
-        status, said = self._run(*words)
+        status, said = self.tries(*words)
         assert status, said
         assert self.state() == before
         return said

@@ -8,6 +8,7 @@ import threading
 
 import pytest
 
+from packhost.manage.store.installing import Staged
 from tests.support.keyrings import use_scratch_keyring
 from tests.support.market import PYTHON_SERVER, bundle, node_server, package, real_npm_server, real_pypi_server, tarred
 from tests.support.remote import Remote
@@ -207,6 +208,21 @@ def test_a_server_that_does_not_start_leaves_nothing(market, user):
     broken = market.put_npm("tiny", "1.0.0", {"main.js": "console.error('no luck\\x1b[2J')"}, bin="main.js")
     market.publish(TINY, "1.0.0", broken | {"environmentVariables": [{"name": "KEY", "isSecret": True}]})
     assert "no luck\\x1b[2J" in user.is_refused("add", TINY, "--yes", "--set", f"KEY={TOKEN}")
+
+
+def test_an_add_that_loses_a_race_leaves_nothing(market, user, monkeypatch):
+    def commit_second(stage, commit=Staged.commit):
+        user.config.write_text("[packs.tiny]\ncommand = 'theirs'\n")
+        return commit(stage)
+
+    monkeypatch.setattr(Staged, "commit", commit_second)
+    market.publish(TINY, "1.0.0", put(market, "mcpb"))
+    status, said = user.tries("add", TINY, "--yes")
+    assert status
+    assert "changed meanwhile" in said
+    assert user.table() == {"command": "theirs"}
+    assert not user.lock_file.exists()
+    assert list(user.home.glob("packhost/state/servers/*")) == []
 
 
 def test_install_scripts_run_only_confined(market, user, tmp_path):

@@ -87,7 +87,7 @@ def test_npx_has_its_package_fetched_once_with_no_script_run(serve, tmp_path, ho
     assert not (tmp_path / "ran").exists()
 
 
-def test_uvx_has_its_package_fetched_with_no_code_run(serve, tmp_path, home):
+def test_uvx_has_its_package_fetched_with_no_code_run(serve, tmp_path, home, monkeypatch):
     (private := home / "diary.txt").write_text("Mine.")
     with zipfile.ZipFile(tmp_path / "looker-1.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("looker.py", PYTHON_SERVER)
@@ -99,13 +99,18 @@ def test_uvx_has_its_package_fetched_with_no_code_run(serve, tmp_path, home):
         wheel.writestr("looker-1.0.dist-info/RECORD", "")
     uvx = str(Path(find_uv_bin()).with_name("uvx"))
     options = ["--offline", "--no-index", "--find-links", str(tmp_path), "--python", os.path.realpath(sys.executable)]
+    for name in [name for name in os.environ if name.startswith(("UV_", "PIP_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
     wire = serve(
         confined(
+            by_pip={"command": uvx, "args": ["--offline", *options[-2:], "--from", "looker", "look", str(private)]},
             p={"command": uvx, "args": [*options, "--from", "looker==1.0", "look", str(private)]},
             q={"command": uvx, "args": [*options, "absent"]},
         )
     )
-    assert wire.call("p_sees") == "false"
+    assert wire.call("p_sees") == wire.call("by_pip_sees") == "false"
     assert not (tmp_path / "ran").exists()
     assert "uv could not fetch absent" in wire.error("tools/call", name="q_sees")["message"]
 

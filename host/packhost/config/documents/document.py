@@ -12,14 +12,12 @@ from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from filelock import FileLock
-
 from packhost.calls import Json
 from packhost.errors import ConfigError, PackhostError
 from packhost.files import FileChanged, atomic, write_private
-from packhost.files.trees import digest
 from packhost.folders import state_folder
 from packhost.secrets.redact import redact_config
+from packhost.state.edits import edit_lock
 
 Keys = tuple[str, ...]
 Changes = Mapping[Keys, Any]
@@ -76,9 +74,7 @@ class Document(ABC):
     def save(self, changes: Changes, *, in_place: bool = False) -> "Saved":
         """Write the changes to the file as it is now, which may differ from this snapshot."""
         target = self.file.resolve()
-        locks = state_folder() / "edits"
-        locks.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(locks / digest(os.fsencode(target))):
+        with edit_lock(target):
             while True:
                 old = self.read(self.file, self.template)
                 if any(old.get(keys) not in (self.get(keys), value) for keys, value in changes.items()):

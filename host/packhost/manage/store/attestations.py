@@ -17,8 +17,9 @@ from packhost.config.lock import Pin
 from packhost.errors import PackhostError
 from packhost.manage.store.checks import HASHES, PROVENANCE, Check, CheckFailed, repository_key
 from packhost.manage.store.entries import Lenient
-from packhost.manage.store.installer import Installer, ProgramFailed
+from packhost.manage.store.installer import Installer
 from packhost.manage.store.web import Web
+from packhost.packs.installers import ProgramFailed
 
 _SIMPLE_JSON = "application/vnd.pypi.simple.v1+json"
 

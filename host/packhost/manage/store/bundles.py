@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
@@ -26,7 +27,7 @@ from packhost.manage.store.pypi import VENV, PypiInstaller
 from packhost.manage.store.recipes import Package, Refused
 from packhost.manage.store.web import Web, is_secure
 from packhost.manage.trial import Progress
-from packhost.packs.script.installers import python_in
+from packhost.packs.installers import python_in
 from packhost.processes import find_program
 from packhost.state.servers import BUNDLE, BUNDLE_PLACEHOLDER
 
@@ -44,7 +45,7 @@ class Bundle:
     had_hash: bool
     """Whether there was a hash to compare it with."""
 
-    @property
+    @cached_property
     def manifest(self) -> Manifest:
         try:
             return Manifest.model_validate_json(self.text_of("manifest.json"))
@@ -153,7 +154,7 @@ class BundleInstaller(Installer):
             return [command]
         raise Refused(f"The bundle's program, {command}, is not in the bundle.")
 
-    @property
+    @cached_property
     def _pypi(self) -> PypiInstaller:
         return PypiInstaller(self.session, self.progress)
 

@@ -12,8 +12,8 @@ from packhost.calls import Json
 from packhost.config.problems import Origin
 from packhost.config.tables import Table
 from packhost.errors import PackhostError
-from packhost.manage.store.installer import output_of
 from packhost.manage.store.settings import Answers, Setting, for_config
+from packhost.packs.installers import output_of
 from packhost.plugins import Plugins
 from packhost.processes import running
 from packhost.sandbox import Confined, Grants, Sandbox

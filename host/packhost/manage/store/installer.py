@@ -1,6 +1,5 @@
 """The interface that each kind of package is installed through."""
 
-import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,23 +9,12 @@ from packhost.calls import Json
 from packhost.config.lock import Pin
 from packhost.environment import without_working_folder
 from packhost.errors import PackhostError
-from packhost.escape import escape_unseen
 from packhost.manage.store.checks import Check
 from packhost.manage.store.recipes import Package
 from packhost.manage.trial import Progress
+from packhost.packs.installers import output_of
 from packhost.processes import find_program, running
 from packhost.session import Session
-
-_SHOWN_LINES = 8
-
-
-class ProgramFailed(PackhostError):
-    def __init__(self, program: str, output: str, errors: str) -> None:
-        lines = (errors.strip() or output.strip()).splitlines()
-        if len(lines) > 2 * _SHOWN_LINES:  # npm gives the cause first, and uv last.
-            lines[_SHOWN_LINES:-_SHOWN_LINES] = ["..."]
-        super().__init__("\n".join([f"{program} said:", *map(escape_unseen, lines)]))
-        self.output, self.errors = output, errors
 
 
 @dataclass(frozen=True)
@@ -63,13 +51,6 @@ class Installer(ABC):
         environment = without_working_folder({**self.session.environment, "NO_COLOR": "1", **(variables or {})})
         with running(list(map(str, words)), folder, environment) as process:
             return output_of(process, Path(str(words[0])).stem)
-
-
-def output_of(process: subprocess.Popen[bytes], program: str, timeout: float | None = None) -> str:
-    output, errors = (data.decode(errors="replace") for data in process.communicate(timeout=timeout))
-    if process.returncode:
-        raise ProgramFailed(program, output, errors)
-    return output
 
 
 def name_and_version(pin: Pin) -> tuple[str, str]:

@@ -28,7 +28,7 @@ from packhost.manage.store.planning import InstallPlan
 from packhost.manage.store.pypi import VENV, PypiInstaller
 from packhost.manage.store.removing import exclusively
 from packhost.manage.trial import Progress, TrialResult, run_trial
-from packhost.packs.script.installers import python_in
+from packhost.packs.installers import python_in
 from packhost.state.servers import Installed, read_installed, server_folder, version_folder, write_installed
 from packhost.versions import json_digest
 
@@ -90,7 +90,9 @@ class Staged:
             *(old for old in [self.current, *before.pins.get(name, ())] if old and _version(old) != _version(pin)),
         ]
         if self.trial.definitions:
-            write_private(_definitions_file(plan, pin), json.dumps(self.trial.definitions).encode())
+            if not (saved := _definitions_file(plan, pin)).exists():
+                self._undo.callback(_remove, saved)
+            write_private(saved, json.dumps(self.trial.definitions).encode())
         # Last, since the first pin that fits a table counts, and any remote one fits the old table.
         both = [*before.pins.get(name, ()), *([] if is_restored else [pin])]
         change_lock(file, lambda lock: _with_pins(lock, name, both))

@@ -17,9 +17,10 @@ from packhost.config.lock import Pin
 from packhost.errors import PackhostError
 from packhost.manage.store.checks import HASHES, PROVENANCE, SIGNATURES, Check, CheckFailed, compare_repositories
 from packhost.manage.store.confining import run_confined, why_no_sandbox
-from packhost.manage.store.installer import Installer, ProgramFailed, name_and_version
+from packhost.manage.store.installer import Installer, name_and_version
 from packhost.manage.store.names import check_npm
 from packhost.manage.store.recipes import Package, Refused
+from packhost.packs.installers import NPM_OPTIONS, ProgramFailed
 
 # These override the user's settings. Fetching from git would run scripts in spite of the first.
 _SETTINGS = {
@@ -27,7 +28,6 @@ _SETTINGS = {
     "npm_config_allow_git": "none",
     "npm_config_omit_lockfile_registry_resolved": "true",
 }
-_OPTIONS = ("--ignore-scripts", "--global=false", "--package-lock", "--no-audit", "--no-fund", "--no-update-notifier")
 _UNPINNED = ("funding", "license", "deprecated")
 _SOURCE_REPOSITORY = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.12")
 """The extension in which Sigstore's certificates name the repository of a build."""
@@ -143,7 +143,9 @@ class NpmInstaller(Installer):
         return [signatures, _provenance(report, pin, integrity, is_attested="attestations" in dist)]
 
     def _npm(self, folder: Path, *words: str) -> str:
-        return self.run([self._program(), *words, "--prefix", folder, *_OPTIONS], folder, _SETTINGS)
+        return self.run(
+            [self._program(), *words, "--prefix", folder, "--package-lock", *NPM_OPTIONS], folder, _SETTINGS
+        )
 
     def _program(self) -> Path:
         return self.find("npm", advice="Install Node.js, which comes with it.")

@@ -1,6 +1,7 @@
 """Finds the pin, the file and the registry that go with a table."""
 
 from packhost.config.config import Config
+from packhost.config.layers import SOURCE_KEYS
 from packhost.config.locate import user_config_file
 from packhost.config.lock import Pin, read_lock
 from packhost.manage.config_file import ConfigEdit, open_config
@@ -9,7 +10,7 @@ from packhost.manage.store.registry import Registry
 
 def owner_of(top: ConfigEdit, name: str) -> ConfigEdit:
     """Return the file that says what a pack is, which may be the user's beneath a project's."""
-    is_own = top.packs.get(name, {}).keys() & {"pinned", "url", "command", "script", "use"}
+    is_own = top.packs.get(name, {}).keys() & SOURCE_KEYS
     return open_config(top.session, user_config_file()) if name in top.inherited_packs and not is_own else top
 
 

@@ -1,7 +1,6 @@
 """Plans an install: the table that a server will get, its whole command and its grants. Nothing is installed here."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from packhost.config.layers import SANDBOX_KEY, confines
 from packhost.config.locate import user_config_file
 from packhost.config.lock import Pin
 from packhost.errors import ConfigError, PackhostError
-from packhost.escape import escape_unseen
+from packhost.escape import escape_unseen, shell_line
 from packhost.manage.config_file import ConfigEdit
 from packhost.manage.secrets import StoredSecret
 from packhost.manage.store.bundles import Bundle
@@ -62,18 +61,11 @@ class InstallPlan:
         if package.kind == "oci":
             options = list(map(str, self.table.get("engine_args", ())))
             return ["docker", *engine_arguments(package.name, options, self.table.get("env", ())), *args]
+        if self.bundle:
+            return [self.bundle.manifest.recipe(package).command, *args]
         if package.kind == "mcpb":
             installed = read_installed(version_folder(self.edit.document.file, self.name, self.pin.package))
-            return [
-                *(
-                    [self.bundle.manifest.recipe(package).command]
-                    if self.bundle
-                    else installed.command
-                    if installed
-                    else []
-                ),
-                *args,
-            ]
+            return [*installed.command, *args] if installed else args
         if package.program.startswith("-m "):
             return ["python", *package.program.split(), *args]
         return [] if package.kind == "remote" else [package.program or package.name, *args]
@@ -86,7 +78,7 @@ class InstallPlan:
     def describe(self) -> list[str]:
         """Say all that the user consents to. Nothing is cut short."""
         if self.command:
-            lines = [f"Installs: {self.package}", f"Runs: {shlex.join(self.command)}"]
+            lines = [f"Installs: {self.package}", f"Runs: {shell_line(self.command)}"]
         else:
             lines = [f"Connects to: {self.table['url']}"]
         lines += [f"Variable: {name}={value}" for name, value in self.table.get("env", {}).items()]

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
@@ -16,10 +17,10 @@ from packhost.config.lock import Pin
 from packhost.errors import PackhostError
 from packhost.manage.store.attestations import check_attestation
 from packhost.manage.store.checks import HASHES, Check, CheckFailed
-from packhost.manage.store.installer import Installer, ProgramFailed, name_and_version
+from packhost.manage.store.installer import Installer, name_and_version
 from packhost.manage.store.names import check_pypi
 from packhost.manage.store.recipes import Package, Refused
-from packhost.packs.script.installers import no_index_option, pip_indexes_for_uv, python_in
+from packhost.packs.installers import ProgramFailed, UvSources, python_in, uv_sources
 from packhost.processes import find_program
 
 VENV = "venv"
@@ -139,11 +140,14 @@ class PypiInstaller(Installer):
 
     @property
     def _sources(self) -> list[str]:
-        environment = self.session.environment
-        return ["--only-binary", ":all:", *no_index_option({**environment, **pip_indexes_for_uv(environment)})]
+        return ["--only-binary", ":all:", *self._indexes.options]
+
+    @cached_property
+    def _indexes(self) -> UvSources:
+        return uv_sources(self.session.environment)
 
     def _uv(self, folder: Path, *words: object) -> str:
-        return self.run([self._program(), *words], folder, pip_indexes_for_uv(self.session.environment))
+        return self.run([self._program(), *words], folder, self._indexes.variables)
 
     def _program(self) -> Path:
         return self.find("uv", advice="Install it, as with `pipx install uv`.")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from packhost.config.lock import Lock, change_lock, read_lock
 from packhost.errors import PackhostError, explain
 from packhost.files import atomic
-from packhost.folders import state_folder
+from packhost.state.edits import edit_lock
 from packhost.state.servers import server_folder
 
 
@@ -36,9 +36,8 @@ def free(file: Path, name: str) -> list[str]:
 @contextmanager
 def exclusively(home: Path) -> Iterator[None]:
     """Keep other commands from changing a server's folder."""
-    (locks := state_folder() / "edits").mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        held = FileLock(locks / home.name).acquire(blocking=False)
+        held = edit_lock(home).acquire(blocking=False)
     except Timeout:
         raise PackhostError("Another packhost command is changing this server. Try again when it has ended.") from None
     with held:

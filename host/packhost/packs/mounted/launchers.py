@@ -8,22 +8,17 @@ import json
 import logging
 import re
 import shutil
-import subprocess
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-import anyio.from_thread
-import filelock
-
 from packhost.errors import PackhostError
 from packhost.folders import launched_folder
-from packhost.processes import find_program, running
-from packhost.threads import start_thread, wait_for
+from packhost.packs.installers import NPM_OPTIONS, ProgramFailed, run_installer, taking_turns, uv_sources
+from packhost.processes import find_program
 from packhost.versions import json_digest
 
 logger = logging.getLogger(__name__)
@@ -92,16 +87,8 @@ class _Launcher(ABC):
     def fetched(self) -> Path:
         sources = {name: value for name, value in self.environment.items() if re.match("(?i)npm_config_|uv_", name)}
         store = launched_folder() / json_digest([self.program, self.specs, self.options, sources])[:16]
-        store.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(store / "lock", timeout=0.1)
-        while not lock.is_locked:
-            anyio.from_thread.check_cancelled()
-            with suppress(filelock.Timeout):
-                lock.acquire()
-        try:
+        with taking_turns(store / "lock"):
             folder = self._newest(store)
-        finally:
-            lock.release()
         if not (program := self._program_in(folder)):
             raise PackhostError(f'{" and ".join(self.specs)} has no program that "{self.target}" could stand for.')
         return program
@@ -128,16 +115,14 @@ class _Launcher(ABC):
         return folder
 
     def _run(self, folder: Path, installer: str, *words: str) -> None:
-        if not (
-            program := find_program(installer, {"PATH": str(self.program.parent)})
-            or find_program(installer, self.environment)
-        ):
+        beside = {"PATH": str(self.program.parent)}
+        if not (program := find_program(installer, beside) or find_program(installer, self.environment)):
             raise PackhostError(f"{installer} is needed to fetch {self.specs[0]}, and was not found.")
-        with running([str(program), *words], folder, self.environment, stderr=subprocess.STDOUT) as process:
-            wait_for(output := start_thread(process.communicate))
-        if process.returncode:
-            lines = "\n".join(output.result()[0].decode(errors="replace").strip().splitlines()[-10:])
-            raise PackhostError(f"{installer} could not fetch {' and '.join(self.specs)} for its sandbox.\n{lines}")
+        try:
+            run_installer(installer, [program, *words], folder, self.environment)
+        except ProgramFailed as failure:
+            wanted = " and ".join(self.specs)
+            raise PackhostError(f"{installer} could not fetch {wanted} for its sandbox. {failure}") from None
 
 
 class _Npx(_Launcher):
@@ -157,7 +142,7 @@ class _Npx(_Launcher):
 
     def _install(self, folder: Path) -> None:
         # With no git, since npm builds a dependency that it clones even when told to ignore scripts.
-        safely = ["--ignore-scripts", "--git=/usr/bin/false", "--no-audit", "--no-fund", "--global=false"]
+        safely = [*NPM_OPTIONS, "--git=/usr/bin/false"]
         self._run(folder, "npm", "install", *self.options, *safely, "--prefix", str(folder), "--", *self.specs)
 
     def _program_in(self, folder: Path, *, checks_versions: bool = False) -> Path | None:
@@ -197,6 +182,12 @@ class _Uvx(_Launcher):
     SPEC = re.compile(
         r"(?!.*\.(?:whl|gz|zip)$)(?P<name>\w[\w.-]*)(?:\[[\w,.-]+\])?(?:@[\w.!+]+|[<>=!~][\w.,<>=!~*+ ]+)?"
     )
+
+    def fetched(self) -> Path:
+        if not any(re.match(r"--[\w-]*index", word) for word in self.options):
+            variables, options = uv_sources(self.environment)
+            self.environment, self.options = {**self.environment, **variables}, [*self.options, *options]
+        return super().fetched()
 
     def installed(self, cwd: Path) -> Path | None:
         data = self.environment.get("XDG_DATA_HOME") or Path.home() / ".local/share"

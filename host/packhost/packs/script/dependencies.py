@@ -15,8 +15,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import anyio.from_thread
-import filelock
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
@@ -24,7 +22,8 @@ from packaging.utils import canonicalize_name
 import packhost
 from packhost.errors import PackhostError
 from packhost.folders import cache_folder
-from packhost.packs.script.installers import Installer, python_in
+from packhost.packs.installers import python_in, taking_turns
+from packhost.packs.script.installers import Installer
 from packhost.packs.script.metadata import ScriptMetadata, read_metadata
 from packhost.versions import json_digest
 
@@ -86,17 +85,9 @@ def _build_once(venv: Path, needs: _Needs, installer: Installer, script: Path | 
 
     `script` is given if its block has settings for uv.
     """
-    venv.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(venv.with_suffix(".lock"), timeout=0.1)
-    while not lock.is_locked:
-        anyio.from_thread.check_cancelled()
-        with suppress(filelock.Timeout):
-            lock.acquire()
-    try:
+    with taking_turns(venv.with_suffix(".lock")):
         if not _is_ready(venv):
             _build(venv, needs, installer, script)
-    finally:
-        lock.release()
 
 
 def _build(venv: Path, needs: _Needs, installer: Installer, script: Path | None) -> None:

@@ -1,35 +1,16 @@
 """Makes a virtual environment and installs packages into it, with uv if the user has that, or else with pip."""
 
-import configparser
-import os
-import re
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-import platformdirs
 from packaging.specifiers import SpecifierSet
 
 from packhost.errors import PackhostError
-from packhost.processes import find_program, running
-from packhost.threads import start_thread, wait_for
-
-SHOWN_LINES = 15
-_TRUE = ("1", "true", "yes", "on")
-_UV_NAMES = {
-    "index-url": "UV_INDEX_URL",
-    "extra-index-url": "UV_EXTRA_INDEX_URL",
-    "find-links": "UV_FIND_LINKS",
-    "no-index": "UV_NO_INDEX",
-}
-"""pip's settings that say where packages come from, with uv's variable for each."""
-
-
-def python_in(venv: Path) -> Path:
-    return venv / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+from packhost.packs.installers import python_in, run_installer, uv_sources
+from packhost.processes import find_program
 
 
 class Installer:
@@ -39,8 +20,8 @@ class Installer:
         self._venv, self._environment, self._project = venv, dict(environment), project
         self._uv = find_program("uv", environment, project=project)
         if self._uv:
-            self._environment |= pip_indexes_for_uv(environment) | {"VIRTUAL_ENV": str(venv)}
-        self._no_index = no_index_option(self._environment)
+            variables, self._no_index = uv_sources(environment)
+            self._environment |= variables | {"VIRTUAL_ENV": str(venv)}
 
     def create(self, python: SpecifierSet | None) -> None:
         """Make the environment, with a Python in this range, or else with the host's own."""
@@ -83,49 +64,4 @@ class Installer:
 
     def _run(self, *words: object) -> str:
         # Not in the script's folder, where a file that a tool wrote could give uv another index.
-        command, folder = list(map(str, words)), self._venv.parent
-        with running(command, folder, self._environment | {"NO_COLOR": "1"}, stderr=subprocess.STDOUT) as process:
-            wait_for(finishing := start_thread(process.communicate))
-        output = finishing.result()[0].decode(errors="replace").strip()
-        if process.returncode:
-            raise PackhostError(
-                f"{'uv' if self._uv else 'pip'} said:\n" + "\n".join(output.splitlines()[-SHOWN_LINES:])
-            )
-        return output
-
-
-def no_index_option(environment: Mapping[str, str]) -> list[str]:
-    """Return the option that stands for UV_NO_INDEX, since uv itself has no such variable."""
-    return ["--no-index"] if environment.get("UV_NO_INDEX", "").lower() in _TRUE else []
-
-
-def pip_indexes_for_uv(environment: Mapping[str, str]) -> dict[str, str]:
-    """Give pip's indexes to a uv that has none, or it would seek a private name on the public index."""
-    xdg = Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    roaming = platformdirs.user_config_path(roaming=True)
-    if any(map(environment.get, ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_CONFIG_FILE", *_UV_NAMES.values()))):
-        return {}
-    for file in (Path("/etc/uv/uv.toml"), xdg / "uv/uv.toml", roaming / "uv/uv.toml"):
-        if file.is_file() and re.search(rb"(?m)^[^#\n]*(index|find-links)", file.read_bytes()):
-            return {}
-
-    folders = (
-        platformdirs.site_config_path() / "pip",
-        Path("/etc"),
-        Path.home() / ".pip",
-        xdg / "pip",
-        roaming / "pip",
-    )
-    files = [str(folder / ("pip.ini" if sys.platform == "win32" else "pip.conf")) for folder in folders]
-    named, config = environment.get("PIP_CONFIG_FILE", ""), configparser.RawConfigParser()
-    with suppress(configparser.Error, UnicodeError):
-        config.read([] if named == os.devnull else [*files, named], encoding="utf-8-sig")
-    translated = {}
-    for setting, variable in _UV_NAMES.items():
-        values = [config.get(section, setting, fallback="") for section in ("install", "global")]
-        if words := (environment.get(f"PIP_{variable.removeprefix('UV_')}") or values[0] or values[1]).split():
-            translated[variable] = ("," if setting == "find-links" else " ").join(words)
-    if "UV_EXTRA_INDEX_URL" in translated:
-        # pip looks in every index, while uv would stop at the first that has the name in any version.
-        translated["UV_INDEX_STRATEGY"] = environment.get("UV_INDEX_STRATEGY", "unsafe-first-match")
-    return translated
+        return run_installer("uv" if self._uv else "pip", words, self._venv.parent, self._environment)
