@@ -4,6 +4,7 @@ import re
 import socket
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import urlsplit
 
 Address = IPv4Address | IPv6Address
 
@@ -65,6 +66,12 @@ def unwrapped(address: Address) -> Address:
     if address.ipv4_mapped or address in _NAT64 or address in _IPV4_COMPATIBLE:
         return IPv4Address(address.packed[-4:])
     return address.sixtofour or address
+
+
+def origin_of(url: str) -> str:
+    """Return a URL's scheme, host and port. The rest may hold a password or a token, and so is not to be shown."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
 def is_this_computer(host: str) -> bool:

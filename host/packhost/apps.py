@@ -32,7 +32,12 @@ def hide_from_model(tool: Json) -> Json:
 
 def without_view(tool: Json) -> Json:
     """Return a definition as a server gives it to a client that draws no views."""
-    meta = {key: value for key, value in (tool.get("_meta") or {}).items() if key not in ("ui", "ui/resourceUri")}
+    return without_meta(tool, "ui", "ui/resourceUri")
+
+
+def without_meta(tool: Json, *keys: str) -> Json:
+    """Return a definition without some keys of its `_meta`, and with no `_meta` if that leaves it empty."""
+    meta = {key: value for key, value in (tool.get("_meta") or {}).items() if key not in keys}
     return {key: value for key, value in tool.items() if key != "_meta"} | ({"_meta": meta} if meta else {})
 
 

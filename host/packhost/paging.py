@@ -81,5 +81,10 @@ def clip_middle(text: str, room: int) -> str:
     return f"{fitting(text, room // 2)}\n[{excess:,} bytes left out]\n{fitting(text[::-1], room // 2)[::-1]}"
 
 
+def listed(names: Sequence[str], most: int) -> str:
+    """Join the first few names with commas, and count the rest."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"

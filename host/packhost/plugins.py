@@ -163,8 +163,12 @@ def distribution_of(entry_point: EntryPoint) -> str:
 
 def hosts_code() -> list[Path]:
     """Return the host's interpreter and the folders that it imports from, which a child that runs them must see."""
-    users = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-    return [Path(sys.executable), *map(Path, [*users, *site.getsitepackages()]), Path(__file__).parent]
+    return [Path(sys.executable), *map(Path, site_folders()), Path(__file__).parent]
+
+
+def site_folders() -> list[str]:
+    """Return the folders that the host's packages are installed in, in the order in which they are searched."""
+    return [*([site.getusersitepackages()] if site.ENABLE_USER_SITE else []), *site.getsitepackages()]
 
 
 def imported_files(package: str) -> list[str]:

@@ -6,6 +6,7 @@ Elsewhere a small shell waits on a pipe from the host, and runs this module when
 """
 
 import os
+import re
 import secrets
 import subprocess
 import sys
@@ -16,18 +17,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, ClassVar
 
 import psutil
 
 from packhost.batch import command_line
-from packhost.programs import find_program, find_programs, program_files, program_names, why_passed_over
+from packhost.programs import NO_WINDOW, find_program, find_programs, program_files, program_names, why_passed_over
 
 __all__ = [
     "INSPECTION_ERRORS",
+    "NO_WINDOW",
     "find_program",
     "find_programs",
+    "modules_among",
     "program_files",
     "program_names",
     "running",
@@ -38,8 +42,6 @@ __all__ = [
 MARK = "PACKHOST_TREE"
 KILL_DELAY = 0.7
 """Seconds between the request to end and the kill."""
-NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-"""The `creationflags` without which Windows opens a console for the child of a host that has none."""
 INSPECTION_ERRORS = (psutil.Error, OSError, SystemError)
 """What psutil raises for a process that has gone or is not ours. The last comes only on macOS."""
 
@@ -51,6 +53,11 @@ _guarded: set["Tree"] = set()
 def scripts_among(words: Iterable[str]) -> list[str]:
     """Return the words of a command line that seem to name a script."""
     return [word for word in words if Path(word).suffix in _SCRIPT_SUFFIXES]
+
+
+def modules_among(words: Iterable[str]) -> list[str]:
+    """Return the modules that a command line names with Python's `-m`."""
+    return [name for option, name in pairwise(words) if option == "-m" and re.fullmatch(r"\w+(\.\w+)*", name)]
 
 
 @contextmanager

@@ -6,6 +6,7 @@ other place that is searched as auto-run, so a tool cannot write there without t
 
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,6 +15,8 @@ from pathlib import Path
 from packhost.realpath import real_path
 from packhost.session import Session
 
+NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+"""The `creationflags` without which Windows opens a console for the child of a host that has none."""
 _WINDOWS_SUFFIXES = (".com", ".exe", ".bat", ".cmd")
 """What Windows can start. PATHEXT also lists scripts, such as `.js`, which only a shell can."""
 _SHEBANG = re.compile(rb"#![ \t]*(?:\S*/env[ \t]+(?:(?:-\S*|\w+=\S*)[ \t]+)*)?([^\s\0]+)")

@@ -44,6 +44,11 @@ def caseless(name: str) -> str:
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 
+def with_separator(folder: str | Path) -> str:
+    """Return the text that each path inside a folder starts with."""
+    return str(folder).rstrip(os.sep) + os.sep
+
+
 def without_device_prefix(path: str, *, windows: bool = os.name == "nt") -> str:
     r"""Return the usual form of a path such as `\\?\C:\work`, which programs written in Rust give on Windows."""
     prefix = re.match(r"(?i)[/\\]{2}\?[/\\](?:(?=[a-z]:)|(UNC)(?=[/\\]))", path) if windows else None

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from packhost.files import composed, spellings
+from packhost.files import composed, spellings, with_separator
 from packhost_filesystem import recoding, ripgrep
 from packhost_filesystem.deadline import Gathered, gather
 from packhost_filesystem.documents import is_document
@@ -97,7 +97,7 @@ class Grep:
             searched_as_is = matching - copied
             remarked = (file for file in files if (file.gap or file.remark) and file.name not in searched_as_is)
             self.remarks.extend(replace(file, name=str(folder / file.name)) for file in remarked)
-        prefix = str(folder).rstrip(os.sep) + os.sep
+        prefix = with_separator(folder)
         lines = [line._replace(path=prefix + line.path.replace("/", os.sep)) for line in sorted(lines)]
         return Gathered(lines, stopped), survey.files
 

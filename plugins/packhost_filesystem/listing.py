@@ -9,7 +9,7 @@ from mcp.server.mcpserver import MCPServer
 from pydantic import NonNegativeInt, PositiveInt
 
 from packhost import PackhostError
-from packhost.files import local_time, missing
+from packhost.files import local_time, missing, with_separator
 from packhost.hints import READS
 from packhost_filesystem.closed import ClosedFilter
 from packhost_filesystem.deadline import gather
@@ -73,7 +73,7 @@ def list_folder(
         entries.sort(key=lambda entry: -entry.size if entry.is_file else 1)
     elif sort == "newest":
         entries.sort(key=lambda entry: -entry.modified)
-    prefix = str(folder).rstrip(os.sep) + os.sep
+    prefix = with_separator(folder)
     describe = _describe_with_date if sort == "newest" else _describe_entry
     closed = ClosedFilter(workspace.roots, count=len(items) - len(entries))
     shown = page(

@@ -15,7 +15,7 @@ from typing import IO, TypeVar
 
 from packhost import PackhostError
 from packhost.files import Roots, detect_encoding, real_path, spellings
-from packhost.processes import find_programs
+from packhost.processes import NO_WINDOW, find_programs
 from packhost_filesystem.deadline import Gathered, gather
 from packhost_filesystem.globs import with_slashes
 from packhost_filesystem.workspace import Workspace
@@ -77,7 +77,14 @@ def run(
         raise PackhostError("A pattern cannot hold a NUL character.")
     with tempfile.TemporaryFile() as errors:
         command = [program, *_ALWAYS, "--no-messages", *arguments]
-        process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors)
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            creationflags=NO_WINDOW,
+        )
         try:
             found = gather(_results(process, parse), workspace.search_seconds, limit)
         finally:
@@ -136,7 +143,9 @@ def _is_safe(program: Path, roots: Roots) -> bool:
 
 def _major_version(program: Path) -> int:
     with suppress(OSError, subprocess.SubprocessError):
-        answer = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+        answer = subprocess.run(
+            [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10, creationflags=NO_WINDOW
+        )
         if version := re.match(rb"ripgrep (\d+)", answer.stdout):
             return int(version[1])
     return 0

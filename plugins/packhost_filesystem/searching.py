@@ -10,7 +10,7 @@ from mcp.server.mcpserver import MCPServer
 from pydantic import Field, NonNegativeInt
 
 from packhost import PackhostError, page_size
-from packhost.files import caseless, open_file, real_path
+from packhost.files import caseless, open_file, real_path, with_separator
 from packhost.hints import READS, same_data_as
 from packhost_filesystem import ripgrep
 from packhost_filesystem.closed import MAX_COUNTED, ClosedFilter, shows_credential
@@ -47,7 +47,7 @@ def register(server: MCPServer, workspace: Workspace) -> None:
 
         def search(within: Workspace, place: Path) -> Gathered[str]:
             folder = within.folder(str(place))
-            matches, prefix = _glob_in(folder, pattern.removesuffix("/")), _prefix(folder)
+            matches, prefix = _glob_in(folder, pattern.removesuffix("/")), with_separator(folder)
             arguments = ["--files", "--null", *ripgrep.selection(folder, exclude or (), ignored)]
             found = ripgrep.run(within, arguments, folder, lambda output: filter(matches, names(output)), MAX_PATHS)
             return Gathered([prefix + name.replace("/", os.sep) for name in sorted(found.items)], found.stopped)
@@ -79,7 +79,7 @@ def register(server: MCPServer, workspace: Workspace) -> None:
 
         def search(within: Workspace, place: Path) -> Gathered[GrepLine]:
             folder, target = _target(place)
-            matches, prefix = _glob_in(folder, glob or "*"), _prefix(folder)
+            matches, prefix = _glob_in(folder, glob or "*"), with_separator(folder)
             selection = [*ripgrep.narrowing(glob or "*"), *ripgrep.selection(folder, (), ignored), "--", target]
 
             def wanted(name: str) -> bool:
@@ -141,10 +141,6 @@ def _target(real: Path) -> tuple[Path, str]:
         return real, "./"
     open_file(real).close()  # For its refusals.
     return real.parent, f"./{real.name}"
-
-
-def _prefix(folder: Path) -> str:
-    return str(folder).rstrip(os.sep) + os.sep
 
 
 def _folder_names(output: IO[bytes]) -> Iterator[str]:

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Sequence
 
 from packhost import PackhostError, page_size
-from packhost.paging import clip_middle, reply_size, size_of
+from packhost.paging import clip_middle, listed, reply_size, size_of
 
 MAX_PAGED_BYTES = 120_000_000
 MAX_CLIPPED = 6_000
@@ -59,5 +59,4 @@ def abridge(report: str) -> str:
 
 
 def some(names: Sequence[str], most: int = 20) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return abridge(", ".join(names[:most]) + rest)
+    return abridge(listed(names, most))

@@ -14,6 +14,7 @@ from mcp.server.mcpserver import Context
 
 from packhost import Mount, NotFound, PackhostError, did_you_mean
 from packhost.files import Change, FileChanged, History, ImpossibleName, Roots, is_subfolder, read_text
+from packhost.paging import listed
 from packhost_notes.documents import readable
 from packhost_notes.graph import Graph
 from packhost_notes.listing import VaultFiles
@@ -156,7 +157,8 @@ class Vault:
             case []:
                 return self.find(id)
             case rivals:
-                raise NotFound(f'"{id}" could mean: {_first(sorted(map(id_of, rivals)))}. Give the full id.')
+                ids = listed(sorted(map(id_of, rivals)), MAX_RIVALS)
+                raise NotFound(f'"{id}" could mean: {ids}. Give the full id.')
 
     def left_out(self) -> str:
         """Return a line to end a listing with, if some notes are closed."""
@@ -213,10 +215,6 @@ class Vault:
         if not rivals:
             return " Use search or list to find its id."
         return did_you_mean(id, rivals) or f' Did you mean "{rivals[0]}"?'
-
-
-def _first(ids: list[str]) -> str:
-    return ", ".join(ids[:MAX_RIVALS]) + (f" and {len(ids) - MAX_RIVALS:,} more" if len(ids) > MAX_RIVALS else "")
 
 
 def _check_size(path: str, size: int) -> None:

@@ -73,6 +73,11 @@ class Lock(BaseModel):
         package = table.get("pinned") or ("url" in table and REMOTE)
         return next((pin for pin in self.pins.get(namespace, ()) if pin.package == package), None)
 
+    def with_pins(self, name: str, pins: list[Pin], definitions: dict[str, LockedPack] | None = None) -> "Lock":
+        """Return a lock with one server's pins replaced. Definitions are added only to a lock that has some."""
+        packs = None if self.packs is None else self.packs | (definitions or {})
+        return Lock(packs=packs, pins={each: kept for each, kept in (self.pins | {name: pins}).items() if kept})
+
     def as_bytes(self) -> bytes:
         """Return the file's content. It is sorted, indented and ASCII, so that a diff of it can be read."""
         # Format 1 where it will do, since a teammate may have an older release.

@@ -10,7 +10,7 @@ ENV_PREFIX = "PACKHOST_"
 ENV_DELIMITER = "__"
 
 
-def _as_text(value: object) -> object:
+def as_text(value: object) -> object:
     """Convert a number or a boolean to text, since TOML lets people write `PORT = 80` and `DEBUG = true`."""
     return str(value).lower() if isinstance(value, int | float) else value
 
@@ -28,9 +28,9 @@ def _as_destination(pattern: str) -> str:
 Destination = Annotated[str, AfterValidator(_as_destination)]
 Seconds = Annotated[float, Field(gt=0, le=1e7)]
 Tokens = Annotated[int, Field(ge=0)]
-Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[str, BeforeValidator(as_text)]
 VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
-VariableValue = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)]
+VariableValue = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(as_text)]
 
 
 class HostConfig(BaseModel):

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from packhost import Json, did_you_mean
+from packhost.apps import without_meta
 from packhost.calls import SAME_DATA_KEY
 
 _READING_VERB = re.compile(
@@ -109,10 +110,7 @@ def is_read_only(tool: Json) -> bool:
 
 def as_published(tool: Json) -> Json:
     """Return a definition without what only the rules go by, which would cost each client tokens."""
-    if SAME_DATA_KEY not in (meta := tool.get("_meta") or {}):
-        return tool
-    rest = {key: value for key, value in meta.items() if key != SAME_DATA_KEY}
-    return {key: value for key, value in tool.items() if key != "_meta"} | ({"_meta": rest} if rest else {})
+    return without_meta(tool, SAME_DATA_KEY) if SAME_DATA_KEY in (tool.get("_meta") or ()) else tool
 
 
 def is_view(uri: str) -> bool:

@@ -18,12 +18,16 @@ _QUOTED_BACKSLASH = re.compile(r'"[^"]*\\')
 _GARBLED_PATH = re.compile(r"(?:[A-Za-z]:(?:[\\/].*)?|~|\.\.?|\\[\w.-]+)[\b\t\n\f\r\x1b]\w")
 
 
-def parse_toml(file: Path, content: bytes) -> Json:
+def decode_config(file: Path, content: bytes) -> str:
     try:
-        text = content.decode("utf-8-sig")
-        return tomli.loads(text)
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise ConfigError(f"{file}: this file is not in UTF-8. Save it again with that encoding.") from None
+
+
+def parse_toml(file: Path, content: bytes) -> Json:
+    try:
+        return tomli.loads(decode_config(file, content))
     except RecursionError:
         raise ConfigError(f"{file}: its values are nested too deeply.") from None
     except tomli.TOMLDecodeError as error:

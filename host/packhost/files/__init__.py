@@ -25,7 +25,7 @@ from packhost.files.times import local_time
 from packhost.files.trees import is_link, is_link_at, is_subfolder
 from packhost.files.windows_names import ImpossibleName
 from packhost.files.writers import FileChanged
-from packhost.realpath import caseless, real_path
+from packhost.realpath import caseless, real_path, with_separator
 from packhost.versions import file_version
 
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ __all__ = [
     "real_path",
     "release_lock",
     "spellings",
+    "with_separator",
     "write_atomically",
     "write_private",
 ]

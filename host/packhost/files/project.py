@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from packhost.calls import call_in_context
-from packhost.realpath import real_path
+from packhost.realpath import real_path, with_separator
 from packhost.session import Session
 
 _real_folder = lru_cache(maxsize=64)(real_path)  # Every check of every path asks for the project and the home folder.
@@ -45,17 +45,13 @@ def path_formatter(
     elsewhere = [other for other in other_packs if other and _start_among(other, project) != start]
     # A pack that starts at the project would find a namesake there for any relative path, such as README.md.
     is_misread = any(_start_among(other, project) == project for other in elsewhere)
-    prefix = _with_separator(start) if start and not is_misread else None
-    disputed = tuple(_with_separator(root) for other in elsewhere for root in other)
+    prefix = with_separator(start) if start and not is_misread else None
+    disputed = tuple(with_separator(root) for other in elsewhere for root in other)
 
     def format_path(path: str | Path) -> str:
-        shown, whole = str(path), _with_separator(path)
+        shown, whole = str(path), with_separator(path)
         if prefix and whole.startswith(prefix) and not whole.startswith(disputed):
             shown = shown[len(prefix) :] or "."
         return (f"./{shown}" if shown.startswith("~") else shown).replace(os.sep, "/")
 
     return format_path
-
-
-def _with_separator(path: str | Path) -> str:
-    return str(path).rstrip(os.sep) + os.sep

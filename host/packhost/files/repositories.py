@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from packhost.files.trees import is_link_at, spellings
-from packhost.programs import find_program
+from packhost.programs import NO_WINDOW, find_program
 from packhost.session import Session
 from packhost.versions import file_versions
 
@@ -78,7 +78,14 @@ def _config_of(work_tree: Path, git: Path, session: Session) -> Iterator[tuple[P
     command = [str(git), "-C", str(work_tree), "config", "--list", "--show-origin", "--null"]
     environment = session.environment
     with suppress(FileNotFoundError):
-        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT)
+        done = subprocess.run(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TIMEOUT,
+            creationflags=NO_WINDOW,
+        )
         # Not `os.fsdecode`, which on Windows raises at a name that was saved in a code page.
         fields = done.stdout.decode(sys.getfilesystemencoding(), "surrogateescape").split("\0")
         for origin, setting in zip(fields[::2], fields[1::2], strict=False):

@@ -27,6 +27,7 @@ TASKS_EXTENSION = "io.modelcontextprotocol/tasks"
 OPENING_METHODS = ("initialize", "server/discover")
 ENVELOPE_KEYS = (PROTOCOL_VERSION_META_KEY, CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY)
 
+RETRY_KEYS = ("inputResponses", "requestState")
 _MODERN_KEYS = ("resultType", "ttlMs", "cacheScope")
 _HOST_INFO = {"name": "packhost", "version": version("packhost")}
 MAX_ROUNDS = 100
@@ -142,7 +143,7 @@ def result_for(caller: Caller, method: str, result: Json, stamp: Json) -> Json:
 
 def is_retry(params: Json) -> bool:
     """Whether a request answers an earlier `input_required` result."""
-    return "requestState" in params or "inputResponses" in params
+    return not params.keys().isdisjoint(RETRY_KEYS)
 
 
 async def send_until_complete(
@@ -153,7 +154,7 @@ async def send_until_complete(
     `result` is the result of the first round, if that has been sent already.
     """
     result = await send(params) if result is None else result
-    first_round = {key: value for key, value in params.items() if key not in ("inputResponses", "requestState")}
+    first_round = {key: value for key, value in params.items() if key not in RETRY_KEYS}
     for _ in range(MAX_ROUNDS):
         if result.get("resultType") != "input_required":
             return result

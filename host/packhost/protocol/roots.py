@@ -9,7 +9,7 @@ from contextlib import suppress
 from mcp.shared.exceptions import MCPError
 
 from packhost import Caller, Json, PackhostError
-from packhost.protocol.eras import is_modern, is_retry
+from packhost.protocol.eras import RETRY_KEYS, is_modern, is_retry
 
 CALL_TIMEOUT = 5.0
 """Seconds after the question for which calls wait on the answer."""
@@ -21,7 +21,6 @@ QUIET_PERIOD = 600.0
 """Seconds for which a modern client is left alone after a slow answer, or none."""
 
 _KEY = "packhost-roots"
-_RETRY_KEYS = ("inputResponses", "requestState")
 
 
 def declares_roots(caller: Caller) -> bool:
@@ -78,7 +77,7 @@ class ClientRoots:
                 self._waiting, self._quiet_until = False, time.monotonic() + QUIET_PERIOD
             return None
         self._note_question()
-        held = json.dumps({key: params[key] for key in _RETRY_KEYS if key in params})
+        held = json.dumps({key: params[key] for key in RETRY_KEYS if key in params})
         question = {_KEY: {"method": "roots/list"}}
         return {"resultType": "input_required", "inputRequests": question, "requestState": _KEY + held}
 
@@ -100,8 +99,8 @@ class ClientRoots:
 
 def _take_answer(params: Json) -> object:
     """Take the roots out of a retry, and put back what the call carried before it was asked for them."""
-    responses, state = (params.pop(key, None) for key in _RETRY_KEYS)
+    responses, state = (params.pop(key, None) for key in RETRY_KEYS)
     with suppress(ValueError, TypeError, RecursionError):
         held = json.loads(str(state).removeprefix(_KEY))
-        params.update({key: held[key] for key in _RETRY_KEYS if key in held})
+        params.update({key: held[key] for key in RETRY_KEYS if key in held})
     return (responses or {}).get(_KEY) or {}

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from packhost.calls import Call, Question
 from packhost.errors import PackhostError, explain
+from packhost.paging import listed
 from packhost.sandbox.survey import Survey
 from packhost.threads import run_in_thread
 
@@ -72,11 +73,10 @@ class Additions:
         return []
 
     def _warning(self, paths: Iterable[Path]) -> str:
-        names = list(map(str, paths))
-        more = f" and {len(names) - MAX_NAMED} more" * (len(names) > MAX_NAMED)
+        names = listed(list(map(str, paths)), MAX_NAMED)
         return (
             f'These appeared while the pack "{self.namespace}" could write there, and can run code outside its '
-            f"sandbox: {', '.join(names[:MAX_NAMED])}{more}. The user should check any that they did not make."
+            f"sandbox: {names}. The user should check any that they did not make."
         )
 
 

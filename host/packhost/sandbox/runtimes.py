@@ -8,12 +8,12 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import filterfalse, pairwise
+from itertools import filterfalse
 from pathlib import Path
 
 from packhost.folders import launched_folder, state_folder
 from packhost.imports import local_imports
-from packhost.processes import find_program, scripts_among
+from packhost.processes import find_program, modules_among, scripts_among
 from packhost.sandbox.view import links_on_way
 
 _MARKS = ("lib/python3*/os.py", "lib/pypy3*/os.py", "include/node/node.h", "lib/modules", "lib/ruby", "pkg/tool")
@@ -48,12 +48,11 @@ class Runtimes:
         self.add_program(Path(words[0]))
         if Path(words[0]).name in ("npx", "npm"):
             self._add_node_packages(cwd)
-        for option, name in pairwise(words):
-            if option == "-m" and re.fullmatch(r"\w+(\.\w+)*", name):
-                self.add_script(cwd / f"{name}.py")
-                package = cwd / name.partition(".")[0]
-                if any(package.glob("*.py")) and self._is_narrow(package) and not self._is_changeable(package):
-                    self.sources[package] = None
+        for name in modules_among(words):
+            self.add_script(cwd / f"{name}.py")
+            package = cwd / name.partition(".")[0]
+            if any(package.glob("*.py")) and self._is_narrow(package) and not self._is_changeable(package):
+                self.sources[package] = None
         for script in scripts_among(words[1:])[:1]:
             if scripts_among([os.path.realpath(cwd / script)]):
                 self.add_script(cwd / script)

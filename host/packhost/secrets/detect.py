@@ -45,9 +45,14 @@ _URL_LOGIN = re.compile(r"://([^\s/:@]*):([^\s/]+)@")
 _URL_PARAMETER = re.compile(r"[?&;#]([\w.-]{1,100})=([^\s&;#]+)")
 
 
+def words_of(name: str) -> list[str]:
+    """Split a name such as `sendMail` or `send_mail` into its words."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
 @lru_cache(maxsize=1024)
 def is_credential_name(name: str) -> bool:
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = words_of(name)
     if not words or words[-1] in _HARMLESS_LAST_WORDS:
         return False
     return words[1:][-1:] == ["pwd"] or any(w in _CREDENTIAL_WORDS or w.endswith(_CREDENTIAL_ENDINGS) for w in words)
@@ -106,7 +111,7 @@ def _is_secret(name: str, value: str) -> bool:
     is_path = os.path.isabs(value) and os.path.exists(value)  # noqa: PTH110, PTH117 (these two never raise)
     if len(value) < MIN_SECRET_LENGTH or value.lower() in _STOCK_VALUES or is_path:
         return False
-    words = " ".join(_WORD.findall(name)).lower()
+    words = " ".join(words_of(name))
     if _PASSWORD_NAME.search(words):
         return True
     is_clear_name = _TOKEN_NAME.search(words) or any(map(_PASSWORD_NAME.search, words.split()))

@@ -3,6 +3,7 @@
 import re
 
 from packhost import PackhostError
+from packhost.paging import plural
 from packhost_git.repository import Repository, message_of
 from packhost_git.saving import save_work
 from packhost_git.state import read_status, refuse_if_busy, shallow_note
@@ -54,7 +55,7 @@ def _squash(repo: Repository, message: str, revision: str) -> str:
         repo.git.roll_back(repo.top, ["update-ref", "-m", "squash: failed", "HEAD", before, base])
         raise
     return (
-        f"{said}\nThis replaces {len(messages)} commit{'s' * (len(messages) != 1)}. "
+        f"{said}\nThis replaces {plural(len(messages), 'commit')}. "
         f"To get back to before, call reset with mode=soft and revision={before}."
     )
 

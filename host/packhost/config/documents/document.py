@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from packhost.calls import Json
+from packhost.config.toml import decode_config
 from packhost.errors import ConfigError, PackhostError
 from packhost.files import FileChanged, atomic, write_private
 from packhost.folders import state_folder
@@ -134,10 +135,7 @@ class Document(ABC):
     @cached_property
     def text(self) -> str:
         """The decoded content, with no BOM, and with LF line ends if the file uses one kind throughout."""
-        try:
-            text = self.template if self.content is None else self.content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise ConfigError(f"{self.file}: this file is not in UTF-8. Save it again with that encoding.") from None
+        text = self.template if self.content is None else decode_config(self.file, self.content)
         return text.replace(self._line_end, "\n")
 
     @staticmethod

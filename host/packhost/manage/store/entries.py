@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
+from packhost.config.model import as_text
 from packhost.errors import PackhostError
 from packhost.escape import escape_unseen, replace_surrogates
 
@@ -17,10 +18,8 @@ _OFFICIAL = "io.modelcontextprotocol.registry/official"
 _MAX_PROSE = 500
 
 
-def _as_text(value: object) -> object:
-    if isinstance(value, int | float):
-        return str(value).lower()
-    return replace_surrogates(value) if isinstance(value, str) else value
+def _as_sound_text(value: object) -> object:
+    return replace_surrogates(value) if isinstance(value, str) else as_text(value)
 
 
 def one_line(text: str) -> str:
@@ -29,7 +28,7 @@ def one_line(text: str) -> str:
     return escape_unseen(line if len(line) <= _MAX_PROSE else f"{line[:_MAX_PROSE]}…")
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[str, BeforeValidator(_as_sound_text)]
 Prose = Annotated[Text, AfterValidator(one_line)]
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packhost.calls import Json
-from packhost.config.lock import REMOTE, Lock, LockedPack, Pin, change_lock, lock_beside, read_lock
+from packhost.config.lock import REMOTE, LockedPack, Pin, change_lock, lock_beside, read_lock
 from packhost.environment import exporting
 from packhost.errors import PackhostError
 from packhost.escape import escape_unseen
@@ -95,19 +95,19 @@ class Staged:
             write_private(saved, json.dumps(self.trial.definitions).encode())
         # Last, since the first pin that fits a table counts, and any remote one fits the old table.
         both = [*before.pins.get(name, ()), *([] if is_restored else [pin])]
-        change_lock(file, lambda lock: _with_pins(lock, name, both))
+        change_lock(file, lambda lock: lock.with_pins(name, both))
         try:
             remarks = replace(plan.edit, tables={name: plan.table}).apply()
         except BaseException:
             if plan.edit.document.read(file).get(("packs", name)) != plan.table:
-                change_lock(file, lambda lock: _with_pins(lock, name, before.pins.get(name, [])))
+                change_lock(file, lambda lock: lock.with_pins(name, before.pins.get(name, [])))
             else:
                 self._undo.pop_all()
             raise
         self._undo.pop_all()
         # What a teammate locked is not replaced by what this machine happens to see.
         definitions = {name: new} if (new := self._definitions) and not is_restored else {}
-        change_lock(file, lambda lock: _with_pins(lock, name, pins[:2], definitions))
+        change_lock(file, lambda lock: lock.with_pins(name, pins[:2], definitions))
         _prune(plan, pins[:2])
         return [*remarks, f"{name} is in {file}, and pinned in {lock_beside(file).name}."]
 
@@ -199,12 +199,6 @@ def _install(installer: Installer, plan: InstallPlan, undo: ExitStack) -> list[C
     checks = installer.install(pin, folder)
     write_installed(folder, Installed(pin=pin.digest, command=installer.finish(pin, folder)))
     return checks
-
-
-def _with_pins(lock: Lock, name: str, pins: list[Pin], definitions: dict[str, LockedPack] | None = None) -> Lock:
-    """Return a lock with one server's pins replaced. Definitions are added only to a lock that has some."""
-    packs = None if lock.packs is None else lock.packs | (definitions or {})
-    return Lock(packs=packs, pins={each: kept for each, kept in (lock.pins | {name: pins}).items() if kept})
 
 
 def _version(pin: Pin) -> tuple[str, str]:

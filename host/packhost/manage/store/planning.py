@@ -17,6 +17,7 @@ from packhost.manage.secrets import StoredSecret
 from packhost.manage.store.bundles import Bundle
 from packhost.manage.store.choosing import Offer
 from packhost.manage.store.confining import CONTAINER_LIMITS, NO_NETWORK, implied_grants, with_grants
+from packhost.manage.store.installer import name_and_version
 from packhost.manage.store.merging import merged
 from packhost.manage.store.recipes import Package
 from packhost.manage.store.settings import Answers, Setting, for_config, unanswered
@@ -129,7 +130,7 @@ def plan_install(
             }
         table[key] = value
     remarks += _confine(table, offer, answers, grants)
-    was = current and (current.keys.get("url") or current.package.partition(":")[2].rpartition("@")[0])
+    was = current and (current.keys.get("url") or name_and_version(current)[0])
     if was and recipe.package.kind in ("npm", "pypi", "remote") and was != keys.get("url", recipe.package.name):
         remarks.append(f"The version in use is {was}, so your settings and secrets go to another.")
     pin = offer.pin.model_copy(update={"answers": spelt, "keys": keys})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from packhost.config.lock import Lock, change_lock, read_lock
+from packhost.config.lock import change_lock, read_lock
 from packhost.errors import PackhostError, explain
 from packhost.files import atomic
 from packhost.state.edits import edit_lock
@@ -15,14 +15,10 @@ from packhost.state.servers import server_folder
 
 def free(file: Path, name: str) -> list[str]:
     """Delete the pins and the folder of a table that has been removed, and return what the user should be told."""
-
-    def without(lock: Lock) -> Lock:
-        return Lock(packs=lock.packs, pins={each: kept for each, kept in lock.pins.items() if each != name})
-
     pins = read_lock(file).pins.get(name, ())
     images = [pin.package[4:] for pin in pins if pin.package.startswith("oci:")]
     if pins:
-        change_lock(file, without)
+        change_lock(file, lambda lock: lock.with_pins(name, []))
     if not (folder := server_folder(file, name)).exists():
         return []
     try:

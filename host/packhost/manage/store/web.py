@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from packhost.addresses import LOCALHOST
+from packhost.addresses import LOCALHOST, origin_of
 from packhost.errors import NotFound, PackhostError, explain
 
 TIMEOUT = 20.0
@@ -49,13 +49,13 @@ class Web(httpx2.Client):
         try:
             return json.loads(body.getvalue())
         except (ValueError, RecursionError):
-            raise PackhostError(f"{_host_of(url)} answered with something that is not JSON.") from None
+            raise PackhostError(f"{origin_of(url)} answered with something that is not JSON.") from None
 
     def download(self, url: str, file: IO[bytes]) -> None:
         self._copy(url, file, MAX_FILE_BYTES, _FILE_SECONDS)
 
     def _copy(self, url: str, file: IO[bytes], max_bytes: int, seconds: float, **options: Any) -> None:
-        host, deadline = _host_of(url), time.monotonic() + seconds
+        host, deadline = origin_of(url), time.monotonic() + seconds
         try:
             with self.stream("GET", url, **options) as response:
                 if not response.is_success:
@@ -74,7 +74,3 @@ class Web(httpx2.Client):
             raise PackhostError(f"{host} did not answer within {self._seconds:g} s. Try again later.") from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise PackhostError(f"{host} cannot be reached. {explain(error)}") from None
-
-
-def _host_of(url: str) -> str:
-    return "/".join(without_login(url).split("/")[:3])

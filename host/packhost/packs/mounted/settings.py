@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
+from packhost.addresses import origin_of
 from packhost.config.model import Text
 
 
@@ -90,5 +91,4 @@ class UrlSettings(ServerSettings):
     @property
     def shown_url(self) -> str:
         """Return only the scheme and host of the URL, since the rest may contain a key."""
-        parts = urlsplit(self.url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        return origin_of(self.url)

@@ -9,7 +9,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -31,7 +30,7 @@ from packhost.packs.mounted.pinned import command_of, folder_of
 from packhost.packs.mounted.settings import CommandSettings, PinnedSettings, ScriptSettings, ServerSettings, UrlSettings
 from packhost.packs.mounted.shared import SharedLink
 from packhost.plugins import Plugins, hosts_code
-from packhost.processes import scripts_among
+from packhost.processes import modules_among, scripts_among
 from packhost.protocol.eras import Era, SharedClient
 from packhost.protocol.upstream.connection import Connection, Failure, HttpRefusal, Transport
 from packhost.protocol.upstream.era_relays import relay_for
@@ -190,10 +189,6 @@ class CommandSource(ServerSource[CommandSettings]):
 class PinnedSource(ServerSource[PinnedSettings]):
     model = PinnedSettings
 
-    @property
-    def label(self) -> str:
-        return str(self.table.own_keys[PackKind.PINNED])
-
     def identity(self) -> object:
         return [super().identity(), self.table.pin and self.table.pin.digest]
 
@@ -223,8 +218,7 @@ async def _greet_child(
 
 def _main_modules(settings: CommandSettings) -> list[Path]:
     """Return the files in the working folder that `python -m NAME` would run."""
-    names = [name for option, name in pairwise(settings.args) if option == "-m" and re.fullmatch(r"\w+(\.\w+)*", name)]
-    paths = [settings.cwd.joinpath(*name.split(".")) for name in names]
+    paths = [settings.cwd.joinpath(*name.split(".")) for name in modules_among(settings.args)]
     return [file for path in paths for file in (path.with_suffix(".py"), path / "__init__.py", path / "__main__.py")]
 
 

@@ -9,7 +9,6 @@ import logging
 import platform
 import re
 import shutil
-import site
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -25,6 +24,7 @@ from packhost.folders import cache_folder
 from packhost.packs.installers import python_in, taking_turns
 from packhost.packs.script.installers import Installer
 from packhost.packs.script.metadata import ScriptMetadata, read_metadata
+from packhost.plugins import site_folders
 from packhost.versions import json_digest
 
 logger = logging.getLogger(__name__)
@@ -116,8 +116,7 @@ def _is_ready(venv: Path) -> bool:
 
 
 def _hosts_folders() -> list[str]:
-    users = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-    return list(dict.fromkeys([*users, *site.getsitepackages(), str(Path(packhost.__file__).parent.parent)]))
+    return list(dict.fromkeys([*site_folders(), str(Path(packhost.__file__).parent.parent)]))
 
 
 def _unmet(needs: Iterable[Requirement], extra: str = "") -> Iterator[Requirement]:

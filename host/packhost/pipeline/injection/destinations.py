@@ -13,6 +13,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from packhost.addresses import address_of, ascii_host
+from packhost.secrets.detect import words_of
 
 # In prose, a bare name counts as a host only under one of these, since `main.py` and `README.md` are hosts too.
 _COMMON_DOMAINS = frozenset(
@@ -42,7 +43,6 @@ _ACCOUNT = re.compile(
     r"(?<![\w+])(?:[a-z]{2}\d{2}(?=\w{11})[a-z\d]{0,4}\d{7}[a-z\d]{0,20}|\+\d{8,15}|0x[\da-f]{40})(?!\w)"
 )
 _DIGEST = re.compile(r"[a-f]{2}\d++[a-f][\da-f]*+")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _FILLERS = frozenset({"id", "name", "number", "list"})
 
 
@@ -67,11 +67,6 @@ _ROLES = {
     }.items()
     for word in words.split()
 }
-
-
-def words_of(name: str) -> list[str]:
-    """Split a name such as `sendMail` or `send_mail` into its words."""
-    return [word.lower() for word in _WORD.findall(name)]
 
 
 def fold(text: str) -> str:

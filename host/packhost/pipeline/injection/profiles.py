@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from packhost.calls import Json
 from packhost.labels import Labels
 from packhost.packs.pack import Pack
-from packhost.pipeline.injection.destinations import Role, words_of
+from packhost.pipeline.injection.destinations import Role
+from packhost.secrets.detect import words_of
 
 _READING_VERBS = frozenset({"get", "list", "read", "search", "find", "fetch", "lookup", "query", "view"})
 _SENDING_WORDS = frozenset(
