@@ -13,11 +13,11 @@ import anyio.from_thread
 from mcp.server.mcpserver import Context
 
 from packhost import Mount, NotFound, PackhostError, did_you_mean
-from packhost.files import Change, FileChanged, History, ImpossibleName, Roots, is_subfolder, read_text
+from packhost.files import Change, FileChanged, History, ImpossibleName, Roots, file_version, is_subfolder, read_text
 from packhost.paging import listed
 from packhost_notes.documents import readable
 from packhost_notes.graph import Graph
-from packhost_notes.listing import VaultFiles
+from packhost_notes.listing import Stamp, VaultFiles
 from packhost_notes.names import SUFFIX, id_of, is_document, is_hidden, is_note, key, name_of
 from packhost_notes.search.index import Index
 from packhost_notes.search.meaning import Meanings
@@ -41,7 +41,7 @@ class Vault:
         self.meanings = Meanings() if semantic else None
         digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
         index_file = mount.cache_folder / "notes" / f"{digest}-{FORMAT}.db"
-        self._index = Index(index_file, self.read)
+        self._index = Index(index_file, self._read_listed)
 
     def index(self, context: Context) -> Index:
         """Update the index and return it. The caller gets progress reports, and cancelling pauses the work."""
@@ -52,9 +52,7 @@ class Vault:
         return Graph(self.index(context), self.listing.now().resolver)
 
     def read(self, path: str, encoding: str | None = None) -> NoteText:
-        file = self.roots.resolve(self.root / path)
-        _check_size(path, file.stat().st_size)
-        return NoteText(path, read_text(file, encoding))
+        return _load(path, self.roots.resolve(self.root / path), encoding)
 
     def readable(self, path: str, encoding: str | None = None) -> tuple[NoteText, str]:
         """Return a note, base or canvas, and its text as a reader is shown it."""
@@ -171,6 +169,11 @@ class Vault:
         self.listing.close()
         self._index.close()
 
+    def _read_listed(self, path: str, stamp: Stamp) -> NoteText:
+        """Read a note for the index. The listing has checked the file with this stamp, so only another needs that."""
+        file = self.root / path
+        return _load(path, file if file_version(file) == stamp.fingerprint else self.roots.resolve(file))
+
     def _inside(self, typed: str) -> str:
         return "/".join(self.roots.resolve(typed.strip()).relative_to(self.root).parts)
 
@@ -215,6 +218,11 @@ class Vault:
         if not rivals:
             return " Use search or list to find its id."
         return did_you_mean(id, rivals) or f' Did you mean "{rivals[0]}"?'
+
+
+def _load(path: str, file: Path, encoding: str | None = None) -> NoteText:
+    _check_size(path, file.stat().st_size)
+    return NoteText(path, read_text(file, encoding))
 
 
 def _check_size(path: str, size: int) -> None:

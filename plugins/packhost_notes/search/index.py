@@ -7,13 +7,13 @@ import json
 import logging
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from packhost_notes.listing import VaultSnapshot, differences
+from packhost_notes.listing import Stamp, VaultSnapshot, differences
 from packhost_notes.names import id_of
 from packhost_notes.search.records import SCHEMA, Record, replace_records
 from packhost_notes.text import NoteText
@@ -21,6 +21,8 @@ from packhost_notes.text import NoteText
 logger = logging.getLogger(__name__)
 
 BATCH = 250
+BATCH_LENGTH = 2_000_000
+"""A batch ends at this many characters, so that memory stays bounded however long the notes are."""
 MAX_DOUBTS = 10
 TIMEOUT = 30.0
 """Seconds to wait for another host's write."""
@@ -33,7 +35,7 @@ Progress = Callable[[int, int], None]
 
 
 class Index:
-    def __init__(self, file: Path, read: Callable[[str], NoteText]) -> None:
+    def __init__(self, file: Path, read: Callable[[str, Stamp], NoteText]) -> None:
         self._file, self._read = file, read
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
@@ -111,14 +113,24 @@ class Index:
         # SQLite stores one batch on another core while the next is parsed.
         with ThreadPoolExecutor(1) as storer:
             stored = storer.submit(lambda: None)
-            for done in range(0, len(stale), BATCH):
-                if len(stale) > BATCH:
-                    progress(done, len(stale))
-                paths = stale[done : done + BATCH]
-                records = [Record.of(path, notes[path], self._read) for path in paths if path in notes]
+            for paths, records in self._batches(stale, progress):
                 stored.result()
                 stored = storer.submit(self._store, db, paths, records)
             stored.result()
+
+    def _batches(self, stale: Sequence[str], progress: Progress) -> Iterator[tuple[list[str], list[Record]]]:
+        """Yield these paths a batch at a time, with the records of those that still exist."""
+        notes, paths, records, length = self._snapshot.documents, list[str](), list[Record](), 0
+        for done, path in enumerate(stale):
+            if not paths and (done or len(stale) > BATCH):
+                progress(done, len(stale))
+            paths.append(path)
+            if path in notes:
+                records.append(Record.of(path, notes[path], self._read))
+                length += records[-1].size
+            if len(paths) == BATCH or length >= BATCH_LENGTH or done + 1 == len(stale):
+                yield paths, records
+                paths, records, length = [], [], 0
 
     def _store(self, db: sqlite3.Connection, paths: Sequence[str], records: Sequence[Record]) -> None:
         with db:

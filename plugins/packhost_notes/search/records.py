@@ -54,10 +54,15 @@ class Record:
     rows: dict[str, list[tuple[object, ...]]]
     """The rows for each table, without the note's id."""
 
+    @property
+    def size(self) -> int:
+        """The length of its text."""
+        return len(self.folded[-1])
+
     @classmethod
-    def of(cls, path: str, stamp: Stamp, read: Callable[[str], NoteText]) -> "Record":
+    def of(cls, path: str, stamp: Stamp, read: Callable[[str, Stamp], NoteText]) -> "Record":
         try:
-            found = read(path)
+            found = read(path, stamp)
             text, problem, doubt = readable(path, found.content), None, found.stored.doubt
         except (PackhostError, OSError) as error:  # It is found by its name all the same.
             text, problem, doubt = "", str(error), UNREAD

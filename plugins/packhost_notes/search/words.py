@@ -20,10 +20,12 @@ _SCRIPTS = (
 # Emoji and other signs, which the tokenizer would join to the word beside them.
 _SIGNS = "¦©®°\u20a0-\u20cf\u2100-\u2bff\u2e80-\u2fff\u3012\ufffc\ufffd\U0001f000-\U0001faff"
 # Neither pattern uses `+`, with which `re` would not skip ahead to the first character.
-_UNSPACED = re.compile(f"[{_SCRIPTS}{_SIGNS}][{_SCRIPTS}{_SIGNS}]*")
+_UNSPACED = re.compile(f"([{_SCRIPTS}{_SIGNS}][{_SCRIPTS}{_SIGNS}]*)")
 # Latin, Greek and Cyrillic accents, Hebrew and Arabic vowel marks, soft hyphens and the selectors that follow emoji.
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u00ad\ufe00-\ufe0f]")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+# A long text is cut before a space or a Chinese character, neither of which combines with what precedes it.
+_PIECE = re.compile(r".{1,50000}[^\s\u4e00-\u9fff]*", re.DOTALL)
 
 
 def fold(text: str) -> str:
@@ -34,11 +36,21 @@ def fold(text: str) -> str:
     """
     if text.isascii():
         return text.lower()
+    # Most lines are ASCII all the same. The others go a piece at a time, since no other thread runs during a C call.
+    lines = text.split("\n")
+    pieces = _PIECE.findall("\n".join([line for line in lines if not line.isascii()]))
+    folded = iter("".join(map(_fold_piece, pieces)).split("\n"))
+    return "\n".join([line.lower() if line.isascii() else next(folded) for line in lines])
+
+
+def _fold_piece(text: str) -> str:
     text = unicodedata.normalize("NFKD", text.replace("™", " ")).casefold()
     text = unicodedata.normalize("NFC", _MARKS.sub("", text))
     for letter, plain in _PLAIN_LETTERS.items():
         text = text.replace(letter, plain)
-    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
+    parts = _UNSPACED.split(text)
+    parts[1::2] = map(" ".join, parts[1::2])
+    return " ".join(parts)
 
 
 def stem(terms: Iterable[str]) -> dict[str, list[str]]:

@@ -180,11 +180,10 @@ def _heading(text: str, start: int, end: int, level: int) -> Iterator[Heading]:
 
 
 def _link(source: MarkdownSpan, details: Any, span: Any, label_end: int) -> Iterator[NoteLink]:
-    start, end = source.locate(span)
     if "WikiLink" in details["link_type"]:
-        if (match := _WIKILINK_TARGET.match(source.text, start, end)) and "\n" not in match[1]:
+        if (match := _WIKILINK_TARGET.match(source.text, *source.locate(span))) and "\n" not in match[1]:
             yield NoteLink(match[1], *match.span(1), is_wikilink=True)
-    elif details["link_type"] == "Inline":
+    elif details["link_type"] == "Inline" and not _URL.match(details["dest_url"]):
         start, end = source.locate({"start": label_end, "end": span["end"]})
         yield from _destination(source.text, source.text.index("](", start) + 2, end - 1, details["dest_url"])
 
@@ -200,10 +199,10 @@ def _definitions(source: MarkdownSpan) -> Iterator[NoteLink]:
     if "]:" in source.markdown:
         for definition in pyromark.reference_definitions(source.markdown, options=_OPTIONS).values():
             start, end = source.locate(definition["span"])
-            if label := _DEFINITION_LABEL.search(source.text, start, end):
+            if not _URL.match(definition["dest"]) and (label := _DEFINITION_LABEL.search(source.text, start, end)):
                 yield from _destination(source.text, label.end(), end, definition["dest"])
 
 
 def _destination(text: str, start: int, end: int, url: str) -> Iterator[NoteLink]:
-    if not _URL.match(url) and (match := _DESTINATION.match(text, start, end)):
+    if match := _DESTINATION.match(text, start, end):
         yield NoteLink(unquote(url.partition("#")[0]), *match.span(match.lastgroup or 0), is_wikilink=False)

@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ import pytest
 from packhost.files import decode
 from packhost_notes import listing, watcher
 from packhost_notes.search.index import Index
+from packhost_notes.search.words import fold
 from packhost_notes.text import NoteText
 from tests.support.wire import eventually
 
@@ -138,11 +140,45 @@ def test_an_interrupted_index_carries_on_where_it_stopped(tmp_path):
         if done:
             raise TimeoutError
 
-    with closing(Index(tmp_path / "index.db", lambda path: read.append(path) or NoteText(path, decode(b"")))) as index:
+    with closing(
+        Index(tmp_path / "index.db", lambda path, _: read.append(path) or NoteText(path, decode(b"")))
+    ) as index:
         with pytest.raises(TimeoutError):
             index.update(lambda _: (snapshot, set()), give_up)
         index.update(lambda _: (snapshot, set()), lambda done, total: None)
     assert sorted(read) == sorted(snapshot.files)
+
+
+def test_long_notes_are_held_in_memory_a_few_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("packhost_notes.search.index.BATCH_LENGTH", 1000)
+    snapshot = listing.VaultSnapshot().changed({f"{number}.md": listing.Stamp(0, 0) for number in range(7)})
+    reports = []
+    with closing(Index(tmp_path / "index.db", lambda path, _: NoteText(path, decode(b"fox " * 100)))) as index:
+        index.update(lambda _: (snapshot, set()), lambda done, total: reports.append(done))
+        assert index.select("SELECT count(*) FROM search('fox')") == [(7,)]
+    assert reports == [3, 6]
+
+
+def test_a_note_that_becomes_a_link_out_after_it_was_listed_is_not_indexed(open_vault, vault, tmp_path, monkeypatch):
+    (tmp_path / "outside.md").write_text("fox")
+    notes, news = open_vault({"a": "hen"}), listing.VaultFiles.news
+
+    def swap_afterwards(*arguments):
+        found = news(*arguments)
+        (vault.path / "a.md").unlink()
+        (vault.path / "a.md").symlink_to(tmp_path / "outside.md")
+        return found
+
+    monkeypatch.setattr(listing.VaultFiles, "news", swap_afterwards)
+    assert notes.call("search", query="fox").startswith("No note matches.")
+
+
+def test_a_long_text_is_folded_to_the_same_words_and_lines_as_its_parts():
+    chance = random.Random(1)
+    parts = ["Plain", "Cafe\u0301", "ΟΔΟΣ", "部署", "か\u3099", "\u1112\u1161\u11ab", "ﬁn™", "🙂", "\n", "\r\n"]
+    words = chance.choices(parts, weights=[9] * 8 + [1, 1], k=60_000)
+    whole, apart = fold(" ".join(words)), " ".join(map(fold, words))
+    assert [line.split() for line in whole.split("\n")] == [line.split() for line in apart.split("\n")]
 
 
 def drop_a_table(file):
