@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from packhost import Folders, Labels, Mount, PackhostError, hookimpl
 from packhost.compact import CompactServer
-from packhost.files import OpenFiles, Roots
+from packhost.files import OpenFiles, RepositoryTrust, Roots
 from packhost_git.discovery import Repositories
 from packhost_git.program import require_supported_git
 from packhost_git.prompts import add_prompts
@@ -32,7 +32,7 @@ def packhost_server(settings: Settings, mount: Mount) -> MCPServer[None]:
     if not settings.push:
         instructions += f" Pushing is off until the user sets push = true under [packs.{mount.namespace}]."
     server = CompactServer("git", instructions=instructions)
-    repositories = Repositories(Roots(mount, settings.roots, open_files=settings.open_files))
+    repositories = Repositories(Roots(mount, settings.roots, open_files=settings.open_files), RepositoryTrust(mount))
     add_tools(server, repositories, push=settings.push)
     add_prompts(server, repositories)
     return server

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packhost import NotFound, PackhostError
-from packhost.files import Roots, file_version, is_subfolder, real_path
+from packhost.files import RepositoryTrust, Roots, file_version, is_subfolder, real_path
 from packhost_git.program import Git
 from packhost_git.replies import some
 from packhost_git.repository import Repository, checked, message_of
+from packhost_git.trust import check_trusted
 
 SEARCH_DEPTH = 3
 MAX_FOLDERS_SEARCHED = 2_000
@@ -34,8 +35,8 @@ class _Layout:
 
 
 class Repositories:
-    def __init__(self, roots: Roots) -> None:
-        self.roots = roots
+    def __init__(self, roots: Roots, trust: RepositoryTrust) -> None:
+        self.roots, self._trust = roots, trust
         self.git = Git(roots.session)
         # Asking git for the layout each time would double the cost of a call.
         self._verified: dict[Path, tuple[_Layout, object]] = {}
@@ -57,9 +58,9 @@ class Repositories:
             layout = self._verify(top)
             self._verified[top] = layout, layout.stamp(top)
         lock = _locks.setdefault(layout.common_folder, threading.Lock())
-        return Repository(
-            self.git, self.roots, top, folder, layout.git_folder, layout.common_folder, lock, is_implied=not repo
-        )
+        folders = top, folder, layout.git_folder, layout.common_folder
+        check_trusted(opened := Repository(self.git, self.roots, self._trust, *folders, lock, is_implied=not repo))
+        return opened
 
     def create(self, path: str) -> str:
         folder = self.roots.resolve(path, write=True)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packhost import NotFound, PackhostError
-from packhost.files import Roots
+from packhost.files import RepositoryTrust, Roots
 from packhost_git.program import Git, GitResult
 from packhost_git.replies import abridge, some
 from packhost_git.stale_locks import clearing_locks_if_killed
@@ -27,6 +27,7 @@ _FILE_IN_REPORT = re.compile(r"""^(add '|remove '| (?:create|delete) mode \d+ )(
 class Repository:
     git: Git
     roots: Roots
+    trust: RepositoryTrust
     top: Path
     """The top of the work tree. Git always runs here, since a folder below may be made to look like a repository."""
     folder: Path

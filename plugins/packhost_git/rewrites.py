@@ -12,6 +12,7 @@ from packhost import PackhostError
 from packhost_git.protection import check_protected
 from packhost_git.published import published_among
 from packhost_git.repository import Repository, listing, literal
+from packhost_git.trust import check_incoming_submodules
 
 _NAMES = ("--name-only", "--no-renames")
 _EACH_PAIR = ("diff-tree", "--stdin", "-r", "--root", "--no-commit-id")
@@ -22,6 +23,7 @@ def check_rewrite(
     repo: Repository, names: Collection[str], incoming: Sequence[str] = (), sources: Sequence[str] = ()
 ) -> None:
     """Refuse to overwrite protected or untracked files, and ask about auto-run ones. See `check_protected`."""
+    check_incoming_submodules(repo, names)
     check_protected(repo, _in_submodules(repo, names))
     if untracked := _untracked_in_the_way(repo, names):
         raise PackhostError(

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from packhost.files.confirmation import content_at
     from packhost.files.history import History
     from packhost.files.lock import release_lock
+    from packhost.files.repository_trust import RepositoryTrust
     from packhost.files.roots import Roots
     from packhost.files.settings import OpenFiles
 
@@ -47,6 +48,7 @@ __all__ = [
     "History",
     "ImpossibleName",
     "OpenFiles",
+    "RepositoryTrust",
     "Roots",
     "Text",
     "apply_edits",
@@ -78,6 +80,7 @@ _LAZY = {
     "JUDGED_BYTES": "closed",
     "content_at": "confirmation",
     "Roots": "roots",
+    "RepositoryTrust": "repository_trust",
     "Change": "change",
     "OpenFiles": "settings",
     "History": "history",

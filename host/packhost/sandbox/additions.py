@@ -13,6 +13,7 @@ from pathlib import Path
 
 from packhost.calls import Call, Question
 from packhost.errors import PackhostError, explain
+from packhost.files import RepositoryTrust
 from packhost.paging import listed
 from packhost.sandbox.survey import Survey
 from packhost.threads import run_in_thread
@@ -28,6 +29,7 @@ class Additions:
     """What has appeared in one pack's grants. All of the pack's programs share this."""
 
     namespace: str
+    trust: RepositoryTrust
     unreviewed: dict[Path, str] = field(default_factory=dict)
     """Each path that the user has not been asked about, with its kind."""
     kept_at: dict[Path, float] = field(default_factory=dict)
@@ -68,6 +70,7 @@ class Additions:
             notes = [await run_in_thread(_hold, path) for path in found]
             advice = "Such files can run code outside the sandbox, so only the user can give them their names back."
             return [*notes[:MAX_NAMED], advice]
+        await run_in_thread(self.trust.add, [path.parent for path in found if path.name == ".git"])
         self.kept_at = self.kept_at | dict.fromkeys(found, time.monotonic())
         self.unreviewed = {path: kind for path, kind in self.unreviewed.items() if path not in found}
         return []

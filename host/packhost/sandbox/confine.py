@@ -11,6 +11,7 @@ from pathlib import Path
 
 from packhost.environment import NETWORK_VARIABLES
 from packhost.errors import PackhostError
+from packhost.files import RepositoryTrust
 from packhost.files.guard import Guard
 from packhost.folders import config_folder
 from packhost.hooks import Mount
@@ -20,6 +21,7 @@ from packhost.sandbox.gate import Gate, NetworkRules
 from packhost.sandbox.grants import Grants
 from packhost.sandbox.mechanism import Launch, Mechanism
 from packhost.sandbox.proxy import Proxy
+from packhost.sandbox.repositories import guard_repositories
 from packhost.sandbox.runtimes import Runtimes
 from packhost.sandbox.selftest import find_mechanism, prove
 from packhost.sandbox.survey import Survey
@@ -65,7 +67,8 @@ class Sandbox:
         self.grants, self._mount, self._self_contained = grants, mount, self_contained
         config_name = str(mount.file_of("sandbox", "network") or "mcp.toml")
         self.network = NetworkRules(mount.namespace, list(grants.network), config_name, save_host)
-        self.additions = Additions(mount.namespace)
+        self._trust = RepositoryTrust(mount)
+        self.additions = Additions(mount.namespace, self._trust)
         name = re.sub(r"\W", "_", mount.namespace)[:40]
         self.home = mount.state_folder / "homes" / f"{name}-{json_digest([mount.config_file, mount.namespace])[:12]}"
         """The program's private home, which lasts."""
@@ -178,6 +181,7 @@ class Sandbox:
             surveys.append(survey := Survey(mount, top, protector, open_files))
             survey.apply_to(view, others)
         mount.state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        guard_repositories(view, self._writable, self._trust)
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         view.add(self.home, Access.WRITE)
         return view, surveys

@@ -11,6 +11,7 @@ from packhost_git.repository import Repository, word
 from packhost_git.rewrites import differing
 from packhost_git.saving import after_saving, lossy_files, refuse_closed, uncommitted
 from packhost_git.state import refuse_if_busy
+from packhost_git.trust import check_trusted
 
 MAX_IGNORED_BYTES = 100_000_000
 MAX_IGNORED_FILES = 10_000
@@ -76,6 +77,7 @@ def _remove(repo: Repository, folder: Path) -> str:
     if not (folder / ".git").is_file() or not git_folder:
         raise PackhostError(f"{folder / '.git'} is damaged. Ask the user to run git worktree repair.")
     tree = replace(repo, top=folder, folder=folder, git_folder=Path(os.fsdecode(git_folder)))
+    check_trusted(tree)
     refuse_if_busy(tree)
     _check_removal(repo, tree)
 
