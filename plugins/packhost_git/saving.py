@@ -71,7 +71,9 @@ def keep(repo: Repository, commit: str, reason: str, files: Collection[str] = ()
     """Add a commit to the saved work. `files` are those of its files that the user has not committed."""
     repo = repo.with_variables(**_IDENTITY)
     repo.read("update-ref", "--create-reflog", "-m", f"before {reason}", SAVED, commit)
-    ignored = files and repo.attempt("check-ignore", "-z", "--stdin", input=listing(f"./{name}" for name in files)).ok
+    # With the index, git would look through all of it for each file.
+    names = listing(f"./{name}" for name in files)
+    ignored = files and repo.attempt("check-ignore", "--no-index", "-z", "--stdin", input=names).ok
     if ignored or closed_among(repo, files):
         # git push --mirror sends what the ref points at, but not its reflog.
         empty_tree = repo.read("mktree").decode().strip()

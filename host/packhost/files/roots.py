@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path, PurePath, PureWindowsPath
 
 from packhost.calls import call_in_context
@@ -10,13 +11,14 @@ from packhost.errors import PackhostError
 from packhost.files.autorun import CONFIG_FOLDERS, is_model_weights
 from packhost.files.closed import ClosedFiles
 from packhost.files.confirmation import Alteration, confirm, confirm_unknown, content_at
-from packhost.files.guard import PROTECTED, Guard, refuse_protected
+from packhost.files.guard import PROTECTED, Guard, Protector, refuse_protected
 from packhost.files.lock import current_lock
 from packhost.files.names import fold
 from packhost.files.project import current_project, path_formatter
 from packhost.files.reads import note_read
 from packhost.files.spelling import as_on_disk
 from packhost.files.tree_checks import TreeChecks
+from packhost.files.trees import is_link_at
 from packhost.files.windows_names import check_names
 from packhost.hooks import Mount
 from packhost.realpath import real_path, stored_spelling, without_device_prefix
@@ -188,6 +190,11 @@ class Roots:
         """Whether changing what is at an absolute path, or what a link there leads to, could run code."""
         return bool(self._kind_of(path))
 
+    def protected_among(self, paths: Iterable[str]) -> list[str]:
+        """Return the paths for which `is_protected` holds. What the files of a folder share is looked up once."""
+        real_folder, folder_rules = cache(self._real), cache(self._guard.protector)
+        return [path for path in paths if self._kind_with(path, real_folder, folder_rules)]
+
     def is_auto_run(self, path: str | Path) -> bool:
         """Whether an absolute path is one of those which the user can let a tool change."""
         return self._kind_of(path) not in (None, *PROTECTED)
@@ -205,14 +212,25 @@ class Roots:
             confirm_unknown(real, kind)
 
     def _kind_of(self, path: str | Path) -> str | None:
+        return self._kind_with(path, self._real, self._guard.protector)
+
+    def _kind_with(
+        self, path: str | Path, real_folder: Callable[[Path], Path], folder_rules: Callable[[Path], Protector]
+    ) -> str | None:
         given = Path(path)
-        real, own = self._real(given), self._respelt(self._real(given.parent) / given.name)
-        protector = self._guard.protector(real)
-        kinds = [protector.of(real), protector.of(given) if given is not real else None]
+        folder = real_folder(given.parent)
+        own = Path(stored_spelling(str(folder / given.name), {str(folder)}))
+        # On Windows, a name that is no link can still stand for another, as one with a dot at its end does.
+        real = self._real(given) if os.name == "nt" or given.name == ".." or is_link_at(own) else own
+        is_folder = real.is_dir()
+        # Only a folder, or a name such as HEAD or bin, can bring rules of its own.
+        is_plain = real == own and own.suffix and not is_folder
+        protector = folder_rules(folder) if is_plain else self._guard.protector(real)
+        kinds = [protector.of(real), protector.of(given) if given != real else None]
         # Whatever is not a real folder is a link, or could be replaced by one.
         if own != real:
             kinds.append(self._guard.protector(own).of_link(own))
-        elif not own.is_dir():
+        elif not is_folder:
             kinds.append(protector.of_link(own))
         return next((kind for kind in kinds if kind in PROTECTED), None) or next(filter(None, kinds), None)
 
