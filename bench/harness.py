@@ -49,7 +49,7 @@ class Server(AbstractContextManager):
     """A server on stdio, asked one thing at a time. The SDK's client would cost more than what is measured."""
 
     def __init__(self, command: list, version: str = OLD, **popen):
-        self._process = subprocess.Popen(
+        self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **popen
         )
         self._id, self._envelope = 0, {"_meta": envelope(clientInfo=CLIENT)} if version == NEW else {}
@@ -63,14 +63,14 @@ class Server(AbstractContextManager):
 
     def __exit__(self, *_):
         try:
-            self._process.communicate(timeout=10)
+            self.process.communicate(timeout=10)
         except subprocess.TimeoutExpired:
-            self._process.kill()
+            self.process.kill()
 
     def request(self, method: str, /, **params) -> dict:
         self._id += 1
         self._write({"id": self._id, "method": method, "params": params | self._envelope})
-        while "method" in (reply := json.loads(self._process.stdout.readline())):
+        while "method" in (reply := json.loads(self.process.stdout.readline())):
             pass
         assert "result" in reply, reply
         return reply["result"]
@@ -80,14 +80,15 @@ class Server(AbstractContextManager):
         assert not result.get("isError"), result
         return "\n".join(block["text"] for block in result["content"] if block["type"] == "text")
 
-    def megabytes(self) -> float:
-        """Resident, with its children."""
-        process = psutil.Process(self._process.pid)
-        return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]) / 2**20
+    def megabytes(self, measure: str = "rss") -> float:
+        """With its children. `measure` is a field of psutil's `memory_full_info`."""
+        process = psutil.Process(self.process.pid)
+        family = [process, *process.children(recursive=True)]
+        return sum(getattr(each.memory_full_info(), measure) for each in family) / 2**20
 
     def _write(self, message: dict) -> None:
-        self._process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        self._process.stdin.flush()
+        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self.process.stdin.flush()
 
 
 def configure(scratch: Path, toml: str) -> tuple[list, dict[str, str]]:

@@ -1,6 +1,7 @@
-"""Start-up and idle memory, against the four servers that the four packs replace: `python -m bench.launch`."""
+"""Start-up and memory, against the four servers that the four packs replace: `python -m bench.launch`."""
 
 import statistics
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -15,6 +16,8 @@ from examples.main_job import CONFIG, prepare
 
 ROUNDS = 5
 SETTLING = 1.5
+CLIENTS = 8
+SHARED_FAIRLY = "pss" if sys.platform == "linux" else "uss"
 
 Start = Callable[[], Server]
 
@@ -52,6 +55,20 @@ def idle_megabytes(starts: list[Start]) -> float:
         return sum(server.megabytes() for server in servers)
 
 
+def crowd_megabytes(starts: list[Start], tool: str, file: Path) -> float:
+    """The memory of several clients at once, each of which has started these servers and read a file.
+
+    Resident sizes would count the pages that the processes share once for each. Linux's proportional set size divides
+    each such page among them. Other systems do not tell that, so there only each process's own pages count.
+    """
+    with ExitStack() as stack:
+        clients = [[stack.enter_context(start()) for start in starts] for _ in range(CLIENTS)]
+        for servers in clients:
+            assert "Hello, world" in servers[0].call(tool, path=str(file))
+        time.sleep(SETTLING)
+        return sum(server.megabytes(SHARED_FAIRLY) for servers in clients for server in servers)
+
+
 def main(scratch: Path) -> None:
     describe_machine()
     prepare(scratch)
@@ -79,6 +96,11 @@ def main(scratch: Path) -> None:
     report("launch until a file is read", {"packhost": ms[OLD, "called"], "the four": ms["together", "called"]})
     memory = {"packhost": idle_megabytes([ours[OLD]]), "the four": idle_megabytes(list(theirs.values()))}
     report("idle memory", memory, "MB")
+    crowds = {
+        "packhost": crowd_megabytes([ours[OLD]], "fs_read", file),
+        "the four": crowd_megabytes(list(theirs.values()), "read_text_file", file),
+    }
+    report(f"memory of {CLIENTS} clients at once ({SHARED_FAIRLY.upper()})", crowds, "MB")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Real servers through the host, directly, and through FastMCP's proxy: `python -m bench.mounted`."""
+"""Real servers through the host, directly, and through two other relays: `python -m bench.mounted`."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -92,9 +93,10 @@ def check_equal(scratch: Path, project: Path) -> None:
 
 
 def time_relay(scratch: Path, everything: list) -> None:
-    def echo(server: Server, tool: str, message: str) -> None:
-        assert server.call(tool, message=message) == f"Echo: {message}"
+    def echo(call: Callable[..., str], message: str) -> None:
+        assert call(message=message) == f"Echo: {message}"
 
+    compressor = [python_peer("mcp-compressor==0.38.2") / "mcp-compressor", "--", *everything]
     proxy = [
         python_peer("fastmcp==4.2.12") / "python",
         "-c",
@@ -106,11 +108,17 @@ def time_relay(scratch: Path, everything: list) -> None:
             packhost(scratch, mounted("e", everything, max_result_tokens=0), era) as ours,
             # Always in the old era: with a new client, the proxy cannot reach a server this old.
             Server(proxy, OLD, env=os.environ | {"FASTMCP_CHECK_FOR_UPDATES": "off"}) as theirs,
+            Server(compressor, OLD, env=os.environ | {"HOME": str(scratch)}) as rust,
             Server(everything) as direct,
         ):
-            sides = {"packhost": (ours, "e_echo"), "FastMCP proxy": (theirs, "echo"), "direct": (direct, "echo")}
+            sides = {
+                "packhost": partial(ours.call, "e_echo"),
+                "FastMCP proxy": partial(theirs.call, "echo"),
+                "mcp-compressor": lambda **input: rust.call("server_invoke_tool", tool_name="echo", tool_input=input),
+                "direct": partial(direct.call, "echo"),
+            }
             for size, count in [(5, 50), (1_000_000, 2)]:
-                jobs = {name: partial(echo, *side, "x" * size) for name, side in sides.items()}
+                jobs = {name: partial(echo, side, "x" * size) for name, side in sides.items()}
                 compare(f"{era} relayed echo, {size:,} bytes", jobs, calls=count)
 
 
