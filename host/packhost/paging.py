@@ -1,15 +1,14 @@
 """Measuring, paging and clipping text. Sizes are in bytes of UTF-8, which track tokens better than characters do."""
 
 import codecs
-import json
 from collections.abc import Iterable, Iterator, Sequence
 
+from packhost.bulk import as_json as as_json
+from packhost.bulk import json_pieces
 from packhost.calls import call_in_context
 
 DEFAULT_BUDGET = 40_000
 MAX_SCALE = 500
-
-as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def reply_size(size: int) -> int:
@@ -28,6 +27,10 @@ def page_size(size: int) -> int:
 def size_of(text: str) -> int:
     """Return the size of a text. A lone surrogate counts as the U+FFFD that is sent for it."""
     return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+
+
+def json_size(value: object) -> int:
+    return sum(map(size_of, json_pieces(value)))
 
 
 def fitting(text: str, room: int) -> str:

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -15,6 +16,14 @@ from typing import Any
 from packhost.processes import adopting_children
 
 EXIT_TIMEOUT = 1.0
+SWITCH_INTERVAL = 0.0005
+"""Seconds for which a busy thread may keep the interpreter lock. Another call waits that long at each system call."""
+IDLE_CHECK_INTERVAL = 2.0
+
+# Every thread waits for a collection, so the young ones are kept short, and a full one is left for an idle moment.
+_COLLECTION_THRESHOLDS = (20_000, 1, 500)
+_FULL_COLLECTION_DUE = 10
+_IDLE_SHARE = 0.02
 
 
 def run_to_exit(main: Coroutine[Any, Any, int], *, adopt_children: bool = True) -> int:
@@ -30,7 +39,9 @@ def run_to_exit(main: Coroutine[Any, Any, int], *, adopt_children: bool = True) 
     loop.set_default_executor(ThreadPoolExecutor(max_workers=10_000))
     # What has been imported stays, so no collection need visit it. Most of a call's objects die before the next.
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
+    _collect_when_idle(loop, used_before=0)
+    sys.setswitchinterval(SWITCH_INTERVAL)
     task, status = loop.create_task(main), 1
 
     def interrupt(number: int, _: object) -> None:
@@ -57,3 +68,11 @@ def run_to_exit(main: Coroutine[Any, Any, int], *, adopt_children: bool = True) 
     deadline.start()
     logging.getLogger("asyncio").disabled = True  # It would complain of tasks that were left behind on purpose.
     return status if task.cancelled() else task.result()
+
+
+def _collect_when_idle(loop: asyncio.AbstractEventLoop, used_before: float) -> None:
+    """Keep checking whether a full garbage collection is due, and make it once the process has little else to do."""
+    is_idle = time.process_time() - used_before < _IDLE_SHARE * IDLE_CHECK_INTERVAL
+    if is_idle and gc.get_count()[2] >= _FULL_COLLECTION_DUE:
+        gc.collect()
+    loop.call_later(IDLE_CHECK_INTERVAL, _collect_when_idle, loop, time.process_time())

@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 import anyio.from_thread
 import anyio.to_thread
 
-__all__ = ["run_in_thread", "start_thread", "wait_for"]
+__all__ = ["run_in_thread", "run_in_thread_if", "start_thread", "wait_for"]
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,6 +31,11 @@ async def run_in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.
         scope.cancel()  # anyio does not pass asyncio's own cancellation on to the thread.
         raise
     return result
+
+
+async def run_in_thread_if(is_slow: bool, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Await a function whose time depends on its input. For a small input, a thread would cost more than the work."""
+    return await run_in_thread(function, *args, **kwargs) if is_slow else function(*args, **kwargs)
 
 
 def start_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> futures.Future[T]:

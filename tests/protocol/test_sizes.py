@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from packhost.protocol.sizes import MAX_SENT_BYTES, fit_result, json_size
+from packhost.paging import json_size
+from packhost.protocol.sizes import MAX_SENT_BYTES, fit_result
 from tests.support.wire import text_of
 
 PACK = """

@@ -128,3 +128,25 @@ def test_a_word_or_a_number_is_masked_only_where_it_stands_alone(secrets):
     secrets.add_setting("", {"A_PASSWORD": "PLATFORM", "B_PASSWORD": "12345678"})
     assert secrets.mask(text := "#define PLATFORM_LINUX PLATFORMS 123456789 12345678.90 0.12345678") == text
     assert secrets.mask("a=PLATFORM&b%3D12345678.") == "a=[masked:A_PASSWORD]&b%3D[masked:B_PASSWORD]."
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        f"é {TOKEN}",
+        {TOKEN: 1},
+        [[f"{TOKEN[:15]}…"]],
+        f"…{TOKEN[-15:]}",
+        'say "hi"\\there 42',
+        {"type": "image", "data": base64.b64encode(f"x{TOKEN}".encode()).decode()},
+        {"uri": "a:b", "blob": base64.b64encode(f"\0\0{TOKEN}".encode()).decode()},
+        "x" * 200_000 + TOKEN,
+    ],
+    ids=range(8),
+)
+def test_a_row_among_thousands_is_masked_as_it_is_alone(secrets, row):
+    secrets.add("TOKEN", TOKEN)
+    secrets.add("PASSWORD", 'say "hi"\\there 42')
+    others = [{"id": number} for number in range(1500)]
+    assert (alone := secrets.mask_json(row)) != row
+    assert secrets.mask_json([*others, row, *others]) == [*others, alone, *others]

@@ -12,6 +12,7 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import METHOD_NOT_FOUND
 
 from packhost.apps import is_for_model
+from packhost.bulk import has_long_list
 from packhost.calls import HOST_NAMESPACE, LOCAL, Call, Caller, Grant, Json
 from packhost.config.config import Config
 from packhost.config.tables import PackTable
@@ -29,7 +30,7 @@ from packhost.packs.revalidation import Revalidator
 from packhost.pipeline.consent import ask_user
 from packhost.pipeline.pipeline import Pipeline
 from packhost.protocol.eras import send_until_complete
-from packhost.threads import run_in_thread
+from packhost.threads import run_in_thread, run_in_thread_if
 
 STOP_TIMEOUT = 3.0
 MAX_LISTED = 100
@@ -214,7 +215,7 @@ class Host:
             consent=partial(ask_user, pack.table),
         )
         result = await self._pipeline.send(call)
-        return self.catalogue.publish(namespace, result)
+        return await run_in_thread_if(has_long_list(result), self.catalogue.publish, namespace, result)
 
     async def _route_call(self, params: Json, caller: Caller) -> tuple[PublishedItem, bool]:
         """Return the tool that a call names, and whether the call is known to come from an App's view."""

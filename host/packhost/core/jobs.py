@@ -1,12 +1,14 @@
 """The jobs that callers have been given an id for, so that a later request can fetch the result or the questions."""
 
 import asyncio
-import json
 from functools import partial
 
 from packhost import Caller, Json, NotFound
+from packhost.bulk import is_large
+from packhost.paging import json_size
 from packhost.protocol.conversations import Job
 from packhost.state.handles import HandleStore
+from packhost.threads import run_in_thread
 
 KEPT_SECONDS = 3600
 KEPT_BYTES = 256 * 2**20
@@ -22,6 +24,7 @@ class Jobs:
     def __init__(self) -> None:
         self._handles = HandleStore[Job](KEPT_SECONDS, KEPT_BYTES, Job.cancel)
         self._owners_of_running: dict[Job, str] = {}
+        self._measuring: set[asyncio.Task[None]] = set()
 
     @property
     def any_running(self) -> bool:
@@ -51,5 +54,15 @@ class Jobs:
             job.cancel()
 
     def _note_end(self, id: str, job: Job, work: "asyncio.Future[Json]") -> None:
-        size = 0 if work.cancelled() or work.exception() else len(json.dumps(work.result()))
-        self._handles.resize(self._owners_of_running.pop(job), id, max(size, KEPT_BYTES // MAX_KEPT))
+        owner, result = self._owners_of_running.pop(job), {} if work.cancelled() or work.exception() else work.result()
+        if is_large(result):
+            self._measuring.add(task := asyncio.create_task(self._measure_in_thread(owner, id, result)))
+            task.add_done_callback(self._measuring.discard)
+        else:
+            self._set_size(owner, id, json_size(result))
+
+    async def _measure_in_thread(self, owner: str, id: str, result: Json) -> None:
+        self._set_size(owner, id, await run_in_thread(json_size, result))
+
+    def _set_size(self, owner: str, id: str, size: int) -> None:
+        self._handles.resize(owner, id, max(size, KEPT_BYTES // MAX_KEPT))

@@ -12,6 +12,7 @@ from mcp.types import METHOD_NOT_FOUND
 from pydantic import ValidationError
 
 from packhost import Call, Json, PackhostError
+from packhost.bulk import is_large
 from packhost.config.tables import PackTable
 from packhost.core.host import Host
 from packhost.host_tools.calling import CallTool, JobTool, ReadTool, RunTool
@@ -21,6 +22,7 @@ from packhost.host_tools.more import MoreTool
 from packhost.packs.blanks import without_blanks
 from packhost.packs.corrections import describe_invalid
 from packhost.packs.interface import Announce, Link, Listing, Source, Supervisor
+from packhost.threads import run_in_thread_if
 from packhost.versions import file_versions
 
 _TOOLS = {tool.name(): tool for tool in (SearchTool, ReadTool, CallTool, RunTool, JobTool, MoreTool, StatusTool)}
@@ -46,8 +48,9 @@ class HostTools(Source, Link):
         if call.tool is None:
             raise MCPError(METHOD_NOT_FOUND, "The host itself has only tools.")
         kind = _TOOLS[call.tool]
+        arguments = await run_in_thread_if(is_large(call.arguments), without_blanks, call.arguments, kind)
         try:
-            tool = kind.model_validate(without_blanks(call.arguments, kind))
+            tool = kind.model_validate(arguments)
         except ValidationError as error:
             raise PackhostError(f"{describe_invalid(error)} This tool takes: {', '.join(kind.model_fields)}.") from None
         return await tool.run(self._host, replace(call, caller=replace(call.caller, indirect=True)))

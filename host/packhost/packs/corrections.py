@@ -24,12 +24,13 @@ from mcp.server.mcpserver.utilities.func_metadata import func_metadata
 from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
+from packhost.bulk import is_large
 from packhost.calls import Json
 from packhost.errors import PackhostError, did_you_mean, explain
 from packhost.packs.blanks import without_blanks
 from packhost.protocol.schemas import flatten
 from packhost.sdk.servers import intercept_prompts, intercept_tools
-from packhost.threads import run_in_thread
+from packhost.threads import run_in_thread, run_in_thread_if
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +70,8 @@ async def _call_corrected(tool: Tool, arguments: Json, call: Callable[[Json], Aw
     metadata = tool.fn_metadata
     try:
         # Some clients send lists, objects and null as JSON text, which may hold blanks too.
-        return await call(without_blanks(metadata.pre_parse_json(arguments), metadata.arg_model))
+        parsed = metadata.pre_parse_json(arguments)
+        return await call(await run_in_thread_if(is_large(parsed), without_blanks, parsed, metadata.arg_model))
     except ToolError as error:
         raise ToolError(_describe_failure(error, tool)) from None
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import threading
 import time
+from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -14,6 +16,7 @@ from packhost.errors import PackhostError, explain
 from packhost.packs.pack import FindPack
 from packhost.secrets.redact import brief, redact_arguments, redact_message
 from packhost.state import call_log
+from packhost.threads import run_in_thread
 
 logger = logging.getLogger(__name__)
 
@@ -29,20 +32,28 @@ _FORWARDING = {"properties": {"arguments": _HIDDEN, "code": _HIDDEN}}
 class Audit:
     def __init__(self, find_pack: FindPack) -> None:
         self._find_pack = find_pack
-        self._unwritten: list[tuple[Call, float, float, str, str]] = []
+        self._unwritten: deque[tuple[Call, float, float, str, str]] = deque()
+        self._writing = threading.Lock()
+        self._writer: asyncio.Task[None] | None = None
 
     def note(self, call: Call, began: float, outcome: str, message: str = "") -> None:
-        if not self._unwritten:
-            asyncio.get_running_loop().call_later(FLUSH_DELAY, self.flush)
         self._unwritten.append((call, began, time.time(), outcome, message))
+        if not self._writer or self._writer.done():
+            self._writer = asyncio.create_task(self._write_in_batches())
 
     def flush(self) -> None:
-        if entries := self._unwritten:
-            self._unwritten = []
-            try:
-                call_log.append(self._record(*entry) for entry in entries)
-            except OSError as error:
-                logger.error("The call log cannot be written: %s", explain(error))
+        """Write the records that are waiting. This blocks."""
+        with self._writing:
+            if entries := [self._unwritten.popleft() for _ in range(len(self._unwritten))]:
+                try:
+                    call_log.append(self._record(*entry) for entry in entries)
+                except OSError as error:
+                    logger.error("The call log cannot be written: %s", explain(error))
+
+    async def _write_in_batches(self) -> None:
+        while self._unwritten:
+            await asyncio.sleep(FLUSH_DELAY)
+            await run_in_thread(self.flush)  # A disk can be slow, and another host can hold the log's lock.
 
     async def __call__(self, call: Call, proceed: Proceed) -> Json:
         began, outcome, message = time.time(), "error", ""

@@ -4,11 +4,13 @@ A refused image stays in the conversation, and so fails every later request as w
 """
 
 import base64
+from collections.abc import Iterable
 from typing import Any
 
+from packhost.bulk import MANY, decode_base64
 from packhost.calls import Call, Json, Proceed
 from packhost.protocol.sizes import MAX_SENT_BYTES
-from packhost.threads import run_in_thread
+from packhost.threads import run_in_thread, run_in_thread_if
 
 MAX_BYTES = 5_000_000
 """The most that one image may take. Sizes here are of the base64 text, which is what model APIs count."""
@@ -17,6 +19,8 @@ MAX_TOTAL_BYTES = MAX_SENT_BYTES - 1_000_000
 
 _VIEWED_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 """The types of embedded resource that clients show to a model as images."""
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+_NOT_DIGITS = bytes(byte for byte in range(128) if not chr(byte).isalnum() and byte not in b"+/-_")
 
 
 async def fit_images(call: Call, proceed: Proceed) -> Json:
@@ -24,11 +28,15 @@ async def fit_images(call: Call, proceed: Proceed) -> Json:
     key = "messages" if call.method == "prompts/get" else "content"
     if not call.caller.bounded or not isinstance(items := result.get(key), list):
         return result
-    blocks = [item.get("content") for item in items if isinstance(item, dict)] if key == "messages" else items
-    if not (sizes := [len(data) for data in map(_image_data, blocks) if data is not None]):
+    blocks = (item.get("content") for item in items if isinstance(item, dict)) if key == "messages" else items
+    if not (sizes := await run_in_thread_if(len(items) > MANY, _image_sizes, blocks)):
         return result
     limit = MAX_BYTES if sum(sizes) <= MAX_TOTAL_BYTES else min(MAX_BYTES, MAX_TOTAL_BYTES // len(sizes))
     return result | {key: await run_in_thread(_fit_messages if key == "messages" else _fit_blocks, items, limit)}
+
+
+def _image_sizes(blocks: Iterable[Any]) -> list[int]:
+    return [len(data) for data in map(_image_data, blocks) if data is not None]
 
 
 def _image_data(block: Any) -> str | None:
@@ -68,7 +76,8 @@ def _fit(block: Any, limit: int) -> list[Json]:
 def _decode(data: str) -> bytes:
     """Decode base64 as servers really send it: in lines, URL-safe, without padding, or as a `data:` URL."""
     try:
-        return base64.urlsafe_b64decode(data.rpartition(";base64,")[2] + "==")
+        digits = data.rpartition(";base64,")[2].encode("ascii").translate(_FROM_URL_SAFE, _NOT_DIGITS)
+        return decode_base64(digits + b"=" * (-len(digits) % 4))
     except ValueError:
         raise ValueError("its data is not base64.") from None
 

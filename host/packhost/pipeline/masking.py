@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from mcp.shared.exceptions import MCPError
 
+from packhost.bulk import is_large
 from packhost.calls import Call, Json, Proceed
 from packhost.secrets.masking import Secrets
+from packhost.threads import run_in_thread_if
 
 
 async def mask_secrets(call: Call, proceed: Proceed) -> Json:
@@ -21,7 +23,7 @@ async def mask_secrets(call: Call, proceed: Proceed) -> Json:
         result = await proceed(replace(call, caller=masked))
     except MCPError as error:
         raise masked_error(error, secrets) from None
-    return secrets.mask_json(result)
+    return await run_in_thread_if(is_large(result), secrets.mask_json, result)
 
 
 def masked_error(error: MCPError, secrets: Secrets) -> MCPError:

@@ -2,10 +2,12 @@
 
 from typing import NoReturn
 
+from packhost.bulk import is_large
 from packhost.calls import HOST_NAMESPACE, Call, Json, Proceed, Question
 from packhost.config.rules import ToolRules, is_read_only, is_view
 from packhost.errors import PackhostError
 from packhost.packs.pack import FindPack, Pack
+from packhost.threads import run_in_thread_if
 
 _NO_RULES = ToolRules()
 _EMPTY_RESULTS: dict[str, Json] = {
@@ -82,7 +84,9 @@ async def _check_call(call: Call, pack: Pack) -> None:
         _refuse(call, "denied", f"{call.published} does not declare itself read-only, and this call may only read.")
     secrets = call.caller.session.secrets
     # The calls that the host's own tools make are judged one by one.
-    if call.namespace != HOST_NAMESPACE and secrets and (mask := secrets.mask_in(call.arguments)):
+    if call.namespace == HOST_NAMESPACE or not secrets:
+        return
+    if mask := await run_in_thread_if(is_large(call.arguments), secrets.mask_in, call.arguments):
         advice = "Change only the text around it."
         _refuse(call, "denied", f"{mask} stands for a secret, which would be lost if the mask were written. {advice}")
 

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import partial
 from typing import Any
 
 import pydantic_core
@@ -18,11 +19,11 @@ from mcp.types import (
 )
 from pydantic import ValidationError
 
+from packhost.bulk import as_json, parse_json, slices
 from packhost.escape import replace_surrogates
-from packhost.paging import as_json
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
-MAX_DEPTH = 200  # pydantic's parser stops here
+MAX_DEPTH = 200  # As in the SDK, whose parser reads the messages that come over HTTP.
 EDGE_BYTES = 1024
 
 # An escaped backslash and a whole pair are matched too, so that neither is mistaken for a lone one.
@@ -84,21 +85,31 @@ def decode(data: bytes) -> JSONRPCMessage:
 
 
 def _parse(data: bytes) -> Any:
-    try:
-        return pydantic_core.from_json(data)
-    except ValueError as error:
-        if "recursion limit" in str(error):
-            raise RecursionError from None
-    return pydantic_core.from_json(repair_json(data.removeprefix(codecs.BOM_UTF8)))
+    value = parse_json(_repair_escapes(data.removeprefix(codecs.BOM_UTF8)).decode(errors="replace"))
+    if len(data) > 2 * MAX_DEPTH and _is_too_deep(value):
+        raise RecursionError
+    return value
+
+
+def _is_too_deep(value: object) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        members = (member for each in level for member in (each.values() if isinstance(each, dict) else each))
+        if not (level := [member for member in members if isinstance(member, (dict, list))]):
+            return False
+    return True
 
 
 def repair_json(data: bytes) -> bytes:
     """Return JSON text with U+FFFD in place of invalid UTF-8 and of escapes that stand for a lone surrogate."""
-    if not data.isascii():
-        data = data.decode(errors="replace").encode()
-    if rb"\ud" in data or rb"\uD" in data:
-        data = _SURROGATE_ESCAPE.sub(lambda match: rb"\ufffd" if match["lone"] else match[0], data)
-    return data
+    return _repair_escapes(data if data.isascii() else data.decode(errors="replace").encode())
+
+
+def _repair_escapes(data: bytes) -> bytes:
+    if b"\\" not in data or not any(rb"\ud" in piece or rb"\uD" in piece for piece in slices(data, b",")):
+        return data
+    repair = partial(_SURROGATE_ESCAPE.sub, lambda match: rb"\ufffd" if match["lone"] else match[0])
+    return b"".join([repair(piece) for piece in slices(data, b",")])
 
 
 def encode(message: JSONRPCMessage) -> bytes:

@@ -18,8 +18,9 @@ from pydantic import RootModel
 
 from packhost.calls import LOCAL, Caller, Grant, Json
 from packhost.escape import replace_surrogates
+from packhost.paging import json_size
 from packhost.protocol.roots import ClientRoots
-from packhost.protocol.sizes import MAX_SENT_BYTES, json_size, require_sendable
+from packhost.protocol.sizes import MAX_SENT_BYTES, require_sendable
 from packhost.sdk.servers import connection_of
 from packhost.secrets.masking import map_strings
 from packhost.session import Session

@@ -2,24 +2,17 @@
 
 from typing import Any
 
-import pydantic_core
 from mcp.shared.exceptions import MCPError
 
+from packhost.bulk import is_large
 from packhost.calls import Json
 from packhost.errors import PackhostError
-from packhost.paging import as_json, clip, size_of
+from packhost.paging import clip, json_size
 
 MAX_SENT_BYTES = 10 * 2**20 - 2**17
 """The margin is for the envelope, and for the start of the next message, which the SDK counts too."""
 
 _NOTE_ROOM = 300
-
-
-def json_size(value: object) -> int:
-    try:
-        return len(pydantic_core.to_json(value))
-    except pydantic_core.PydanticSerializationError:  # It holds a lone surrogate, or is nested very deeply.
-        return size_of(as_json(value))
 
 
 def require_sendable(what: str, value: object) -> None:
@@ -29,12 +22,12 @@ def require_sendable(what: str, value: object) -> None:
 
 def fit_result(method: str, result: Json) -> Json:
     """Return a result that a client can take. A tool's loses its largest parts; any other raises if too large."""
-    if json_size(result) <= MAX_SENT_BYTES:
+    if not is_large(result) or (size := json_size(result)) <= MAX_SENT_BYTES:
         return result
     if method == "tools/call" and "content" in result:
-        result = _fit_tool_result(result)
+        result = _fit_tool_result(result, size)
     elif method == "tasks/get" and "result" in result:
-        result = result | {"result": _fit_tool_result(result["result"])}
+        result = result | {"result": _fit_tool_result(result["result"], size)}
     require_sendable(f"The result of {method}", result)
     return result
 
@@ -45,11 +38,10 @@ def fit_error(error: MCPError) -> MCPError:
     return MCPError(error.code, f"{clip(error.message, 2000)}\n[The whole error {_too_large(size)}]")
 
 
-def _fit_tool_result(result: Json) -> Json:
+def _fit_tool_result(result: Json, whole: int) -> Json:
     fitted, blocks = dict(result), list(result.get("content") or ())
     parts: dict[int | str, Any] = dict(enumerate(blocks))
     parts |= {key: value for key, value in result.items() if key in ("structuredContent", "_meta")}
-    whole = json_size(result)
     excess = whole - MAX_SENT_BYTES + 10 * _NOTE_ROOM
     left_out: dict[str, None] = {}
     for size, key in sorted(((json_size(part), key) for key, part in parts.items()), key=lambda pair: -pair[0]):

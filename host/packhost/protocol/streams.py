@@ -10,14 +10,17 @@ from typing import Self
 
 import anyio
 from mcp.shared.message import SessionMessage
-from mcp.types import INVALID_REQUEST
+from mcp.types import INVALID_REQUEST, JSONRPCNotification
 
 from packhost.protocol.codec import EDGE_BYTES, MAX_MESSAGE_BYTES, Malformed, decode, encode
+from packhost.threads import run_in_thread_if
 
 logger = logging.getLogger(__name__)
 
 UNREADABLE = "packhost/unreadable"
 """The data of the error that stands in for an answer."""
+
+_PARSED_AT_ONCE = 2**20
 
 
 class MessageStream(ABC):
@@ -39,7 +42,10 @@ class MessageStream(ABC):
         while True:
             try:
                 if not (data := await self.read()).isspace():
-                    return SessionMessage(decode(data))
+                    message = await run_in_thread_if(len(data) > _PARSED_AT_ONCE, decode, data)
+                    if type(message) is JSONRPCNotification:
+                        await asyncio.sleep(0)  # A flood of them is all in the buffer, and would hold the event loop.
+                    return SessionMessage(message)
             except Malformed as problem:
                 if substitute := await self.on_malformed(problem):
                     return substitute

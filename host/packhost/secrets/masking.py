@@ -1,15 +1,18 @@
 """Masks known secrets in whatever leaves the host. They are learnt from the config before any pack is given them."""
 
 import base64
+import heapq
 import json
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from os.path import commonprefix
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
+from packhost.bulk import MANY, as_json, batches, decode_base64
+from packhost.escape import replace_surrogates
 from packhost.secrets.detect import MIN_SECRET_LENGTH, is_credential_name, secrets_in, settings_in
 
 T = TypeVar("T")
@@ -22,13 +25,15 @@ _CUTTABLE = re.compile(r"(?=.*\d)\S{16,}")
 _CUT = re.compile(r"\Z|…|\n[\[\]<>]")
 # Fields whose values the protocol or a schema goes by. A secret that is a plain word must not change them.
 _STRUCTURE = {"level", "method", "mimeType", "mode", "name", "required", "resultType", "role", "type"}
+# In JSON, what shows that an object may have a `_media_key`, under which a secret would be in base64.
+_SIGNS_OF_MEDIA = ('"type":"image"', '"type":"audio"', '"blob":')
 
 
 class Secrets:
     """A set of secrets, each with the mask that takes its place. Threads may share it."""
 
     def __init__(self, pattern: Callable[[str], str] | None = None) -> None:
-        """Start an empty set. `pattern` returns the regular expression that finds one spelling of a secret."""
+        """Start an empty set. `pattern` returns the regular expression that matches just one spelling of a secret."""
         self._pattern_for = pattern or pattern_for
         # These three are replaced whole, so that they can be read with no lock. The longest spelling comes first.
         self._masks: dict[str, str] = {}
@@ -79,8 +84,9 @@ class Secrets:
         masks = self._masks
         if present := [secret for secret in masks if secret in text and (words or not is_word(secret))]:
             # In one pass that steps over masks, since a mask may itself hold a short secret.
-            pattern = "|".join([*map(re.escape, self._issued - masks.keys()), *map(self._pattern_for, present)])
-            text = re.sub(pattern, lambda match: masks.get(match[0], match[0]), text)
+            issued = self._issued - masks.keys()
+            pattern = re.compile("|".join([*map(re.escape, issued), *map(self._pattern_for, present)]))
+            text = "".join(_replaced(text, pattern, [*issued, *present], masks))
         for secret, replacement in self._cuttable.items():
             if secret[:MIN_PIECE_LENGTH] in text:
                 text = _mask_beginnings(text, secret, replacement)
@@ -93,7 +99,7 @@ class Secrets:
 
     def mask_in(self, value: object) -> str | None:
         """Return a mask that occurs in a JSON value, if one does."""
-        text = json.dumps(value, ensure_ascii=False)
+        text = as_json(value)
         return next((mask for mask in self._issued if mask in text), None)
 
     def _mask_value(self, value: Any, field: str) -> Any:
@@ -105,17 +111,38 @@ class Secrets:
                 self._mask_value(key, "name"): self._mask_base64(item) if key == media else self._mask_value(item, key)
                 for key, item in value.items()
             }
+        if isinstance(value, list) and len(value) > MANY:
+            return self._mask_rows(value, field)
         return [self._mask_value(item, field) for item in value] if isinstance(value, list) else value
+
+    def _mask_rows(self, rows: list[Any], field: str) -> list[Any]:
+        """Mask a long list. Few rows hold a secret, and searching a batch as JSON is far quicker than visiting it."""
+        signs = [*(as_json(sign)[1:-1] for sign in self._signs()), *_SIGNS_OF_MEDIA]
+        masked: list[Any] = []
+        for batch, is_large in batches(rows):
+            is_suspect = is_large or any(map(as_json(batch).__contains__, signs))
+            masked += [self._mask_value(row, field) for row in batch] if is_suspect else batch
+        return masked
 
     def _mask_base64(self, value: Any) -> Any:
         try:
-            content = base64.b64decode(value, validate=True).decode(errors="surrogateescape")
-        except (ValueError, TypeError):
+            data = decode_base64(value) if isinstance(value, str) else None
+        except ValueError:
+            data = None
+        if data is None:
             return self._mask_value(value, "")
-        # Any short run of bytes turns up in a large image by chance.
-        if (masked := self.mask(content, words="\0" not in content)) == content:
-            return self.mask(value, words=False)
-        return base64.b64encode(masked.encode(errors="surrogateescape")).decode()
+        words = b"\0" not in data  # Any short run of bytes turns up in a large image by chance.
+        # Making text of an image is slow, so that waits for a sign of a secret.
+        if any(replace_surrogates(sign) != sign or sign.encode() in data for sign in self._signs(words=words)):
+            content = data.decode(errors="surrogateescape")
+            if (masked := self.mask(content, words=words)) != content:
+                return base64.b64encode(masked.encode(errors="surrogateescape")).decode()
+        return self.mask(value, words=False)
+
+    def _signs(self, *, words: bool = True) -> list[str]:
+        """Return texts of which at least one is in whatever `mask` would change."""
+        ends = [end for secret in self._cuttable for end in (secret[:MIN_PIECE_LENGTH], secret[-MIN_PIECE_LENGTH:])]
+        return [*(secret for secret in self._masks if words or not is_word(secret)), *ends]
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
@@ -162,6 +189,25 @@ def pattern_for(secret: str) -> str:
     start = r"(?:(?<![0-9A-Za-z_])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\\u[0-9a-fA-F]{4}))"
     before, after = (r"(?<!\d\.)", r"(?!\.\d)") if secret.isdigit() else ("", "")
     return rf"{start}{before}{re.escape(secret)}(?![0-9A-Za-z_]){after}"
+
+
+def _replaced(text: str, pattern: re.Pattern[str], literals: Iterable[str], masks: dict[str, str]) -> Iterator[str]:
+    """Yield the pieces of a text, with masks for the matches of a pattern that can match only these literals.
+
+    It is tried only where one of them is. A search would be far slower, and keep the interpreter lock all the while.
+    """
+    done = 0
+    for start in heapq.merge(*(_offsets(literal, text) for literal in literals)):
+        if start >= done and (match := pattern.match(text, start)):
+            yield from (text[done:start], masks.get(match[0], match[0]))
+            done = match.end()
+    yield text[done:]
+
+
+def _offsets(literal: str, text: str) -> Iterator[int]:
+    start = -1
+    while (start := text.find(literal, start + 1)) >= 0:
+        yield start
 
 
 def _mask_beginnings(text: str, secret: str, replacement: str) -> str:

@@ -22,7 +22,8 @@ from mcp.types import (
 from mcp.types.methods import INPUT_REQUIRED_METHODS, validate_client_request
 
 from packhost.apps import APPS_EXTENSION
-from packhost.calls import Json
+from packhost.bulk import is_large
+from packhost.calls import Caller, Json
 from packhost.core import lists
 from packhost.core.host import Host
 from packhost.core.instructions import instructions
@@ -35,6 +36,7 @@ from packhost.serve import tasks
 from packhost.serve.load import Load
 from packhost.serve.projects import MoveHost, Projects
 from packhost.serve.subscriptions import Subscriptions
+from packhost.threads import run_in_thread_if
 
 
 class HostServer(Server[ClientState]):
@@ -104,7 +106,7 @@ class HostServer(Server[ClientState]):
                 if self._shared.draining and not _follows_up(ctx):
                     raise PackhostError("This host is shutting down. The call did not run; send it again.")
                 with self._shared.carrying():
-                    return sendable(await self._answer(ctx))  # type: ignore[no-any-return]
+                    return await self._answer(ctx)
             result = await call_next(ctx)
         except (PackhostError, MCPError) as error:
             raise fit_error(_protocol_error(error, ctx)) from None
@@ -127,7 +129,7 @@ class HostServer(Server[ClientState]):
             validate_client_request(method, context.protocol_version, params)
         caller, handler = caller_of(context, in_call=True), self._handlers[method]
         if early_result := await self._projects.enter(context, params, caller):
-            return result_for(caller, method, early_result, self._stamp)
+            return self._outgoing(early_result, method, caller)
         if caller.session is not context.lifespan_context.session:
             caller = replace(caller, session=context.lifespan_context.session)
         if method in INPUT_REQUIRED_METHODS:
@@ -136,7 +138,12 @@ class HostServer(Server[ClientState]):
                 handler = self._tasks.call_tool
             elif is_asked_through_results(caller):
                 handler = partial(self._conversations.take_turn, handler)
-        return result_for(caller, method, fit_result(method, await handler(params, caller)), self._stamp)
+        result = await handler(params, caller)
+        return await run_in_thread_if(is_large(result), self._outgoing, result, method, caller)
+
+    def _outgoing(self, result: Json, method: str, caller: Caller) -> Json:
+        result = result_for(caller, method, fit_result(method, result), self._stamp)
+        return sendable(result) if self._shared else result
 
     def _input_schema(self, tool: str) -> Json | None:
         entry = self._host.catalogue.tools.entries.get(tool)

@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING
 import anyio
 
 from packhost import Json, PackhostError
+from packhost.bulk import is_large
 from packhost.host_tools.interpreter.values import Printed, read_call, show, split_images, text_of
-from packhost.threads import run_in_thread
+from packhost.threads import run_in_thread, run_in_thread_if
 
 if TYPE_CHECKING:
     from pydantic_monty import (
@@ -166,9 +167,12 @@ class _Script:
             result = await self._call_tool(tool, arguments)
         except PackhostError as error:
             return {"exception": RuntimeError(str(error))}
+        if pause.function_name == "call_raw" and not result.get("isError"):
+            return {"return_value": result}
+        text = await run_in_thread_if(is_large(result), text_of, result)
         if result.get("isError"):
-            return {"exception": RuntimeError(f"{tool} failed: {text_of(result)}")}
-        return {"return_value": result if pause.function_name == "call_raw" else text_of(result)}
+            return {"exception": RuntimeError(f"{tool} failed: {text}")}
+        return {"return_value": text}
 
     async def _finish(self, value: object, printed: Printed) -> Output:
         try:

@@ -85,7 +85,8 @@ def text_of(result: Json) -> str:
     holders = (block.get("resource", block) for block in result.get("content") or ())
     texts = [text for holder in holders if (text := holder.get("text", holder.get("uri")))]
     if not texts and "structuredContent" in result:
-        return json.dumps(result["structuredContent"], ensure_ascii=False)
+        # Not `dumps`, which would keep the interpreter lock throughout.
+        return "".join(json.JSONEncoder(ensure_ascii=False).iterencode(result["structuredContent"]))
     if not texts and any(block.get("type") == "image" for block in result.get("content") or ()):
         return "[An image. To see it, end the script with call_raw(name, arguments).]"
     return "\n".join(texts)

@@ -3,12 +3,13 @@
 Images, audio and other binary content are not counted, and are never cut.
 """
 
-import json
 from contextlib import suppress
+from itertools import accumulate, chain
 from typing import Any
 
+from packhost.bulk import are_equal, as_json, json_pieces, parse_json
 from packhost.calls import Json
-from packhost.paging import as_json, prose_end, size_of
+from packhost.paging import json_size, prose_end, size_of
 from packhost.pipeline.bounds.shrinking import shrink
 
 NOTICE_ROOM = 300
@@ -17,8 +18,10 @@ _BLOCK_COST = len('{"type":"text","text":""},')
 
 
 def fits(result: Json, budget: float) -> bool:
-    structured = size_of(as_json(result["structuredContent"])) if "structuredContent" in result else 0
-    return structured + sum(map(_cost, result.get("content") or ())) <= budget
+    """Whether a result is within a budget. It measures no more of a long one than it must."""
+    structured = json_pieces(result["structuredContent"]) if "structuredContent" in result else ()
+    sizes = chain(map(_cost, result.get("content") or ()), map(size_of, structured))
+    return all(total <= budget for total in accumulate(sizes))
 
 
 def notice(handle: str, shown: int, total: int) -> str:
@@ -44,7 +47,7 @@ class LongResult:
         room, blocks, remarks = budget - NOTICE_ROOM, self._blocks, []
         if structure := self._fitting_structure(room, handle, schema):
             cut |= structure
-            room -= size_of(as_json(structure["structuredContent"]))
+            room -= json_size(structure["structuredContent"])
         else:
             blocks = blocks + self._structure_as_text
             if schema is not None and "structuredContent" in self._result and not cut.get("isError"):
@@ -65,9 +68,9 @@ class LongResult:
         value = self._result["structuredContent"]
         # Some clients give the model only the structured content, and some only the text, so each may have half.
         share = max(room // 2, room - sum(map(_cost, self._blocks)))
-        size, note = size_of(as_json(value)), f'[Cut to fit. host_more(id="{handle}") has the whole result.]'
+        note = f'[Cut to fit. host_more(id="{handle}") has the whole result.]'
         for limit in (share,) if schema is None else (share, room):
-            if size <= limit:
+            if fits({"structuredContent": value}, limit):
                 return {"structuredContent": value}
             if schema is not None and (shorter := shrink(value, limit, note, schema)) is not None:
                 return {"structuredContent": shorter}
@@ -93,7 +96,7 @@ def _text_repeats_structure(texts: list[str], structured: object) -> bool:
     if isinstance(structured, dict) and len(texts) == 1 and list(structured.values()) == texts:
         return True
     with suppress(ValueError, RecursionError):
-        return len(texts) == 1 and json.loads(texts[0]) == structured
+        return len(texts) == 1 and are_equal(parse_json(texts[0]), structured)
     return False
 
 

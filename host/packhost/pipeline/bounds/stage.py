@@ -7,6 +7,7 @@ from functools import partial
 from mcp.shared.exceptions import MCPError
 
 from packhost.apps import draws_views, has_view
+from packhost.bulk import is_large
 from packhost.calls import HOST_NAMESPACE, Call, Caller, Json, Proceed
 from packhost.config.rules import is_view
 from packhost.errors import NotFound
@@ -15,7 +16,7 @@ from packhost.paging import as_json, prose_end, size_of
 from packhost.pipeline.bounds.cutting import NOTICE_ROOM, LongResult, fits, notice
 from packhost.protocol.eras import tool_for
 from packhost.state.handles import HandleStore
-from packhost.threads import run_in_thread
+from packhost.threads import run_in_thread, run_in_thread_if
 
 KEPT_SECONDS = 3600
 KEPT_BYTES = 256 * 2**20
@@ -54,13 +55,13 @@ class Bounds:
             result = await proceed(call)
         except MCPError as error:
             raise self._bound_error(error, call.caller, budget) from None
-        if fits(result, budget):
+        if await _fits(result, budget):
             return result
         tool = tool_for(call.caller, pack.tool(call.params["name"]))
         if "structuredContent" in result and self._is_drawn(tool, call.caller):
             # The view gets the structured content, and the model gets the rest.
             rest = {key: value for key, value in result.items() if key != "structuredContent"}
-            return result if fits(rest, budget) else result | await self._cut(rest, call.caller, budget, None)
+            return result if await _fits(rest, budget) else result | await self._cut(rest, call.caller, budget, None)
         return await self._cut(result, call.caller, budget, tool.get("outputSchema"))
 
     def _is_drawn(self, tool: Json, caller: Caller) -> bool:
@@ -79,3 +80,7 @@ class Bounds:
 
     def _keep(self, caller: Caller, text: str, budget: int) -> str:
         return self._kept.put(caller.id, KeptResult(text, budget), sys.getsizeof(text))
+
+
+async def _fits(result: Json, budget: int) -> bool:
+    return await run_in_thread_if(is_large(result), fits, result, budget)

@@ -3,7 +3,6 @@
 A destination is a string in lower case. A URL stands for its host. Every pattern runs in linear time.
 """
 
-import json
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
@@ -13,6 +12,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from packhost.addresses import address_of, ascii_host
+from packhost.bulk import parse_json, slices
 from packhost.secrets.detect import words_of
 
 # In prose, a bare name counts as a host only under one of these, since `main.py` and `README.md` are hosts too.
@@ -98,7 +98,7 @@ def in_arguments(arguments: object, roles: Collection[Role], named: Collection[s
     for name, text in texts_in(arguments):
         if text.lstrip().startswith(("{", "[")):  # Many servers take JSON inside a string.
             with suppress(ValueError, RecursionError):
-                yield from in_arguments({name: json.loads(text)}, roles, named)
+                yield from in_arguments({name: parse_json(text)}, roles, named)
                 if name not in named and _role_of(name) in roles:
                     name = ""  # Its parts have been judged under that name.
         if name in named:
@@ -106,11 +106,17 @@ def in_arguments(arguments: object, roles: Collection[Role], named: Collection[s
         elif (role := _role_of(name)) in roles:
             yield from in_address(text) if role is Role.PLACE else in_recipients(text)
         elif Role.PLACE in roles:
-            yield from in_text(fold(text), hosts_only=Role.RECIPIENT not in roles)
-            if "%" in text or not text.isascii():  # Folding may have made a slash, behind which a host would hide.
-                for authority in _AUTHORITY.findall(text.lower()):
-                    if "@" in authority:
-                        yield from _hosts_in(fold(authority.rpartition("@")[2]))
+            for lines in slices(text, "\n"):  # No destination has white space in it.
+                for words in slices(lines, " "):
+                    yield from _in_prose(words, hosts_only=Role.RECIPIENT not in roles)
+
+
+def _in_prose(text: str, *, hosts_only: bool) -> Iterator[str]:
+    yield from in_text(fold(text), hosts_only=hosts_only)
+    if "%" in text or not text.isascii():  # Folding may have made a slash, behind which a host would hide.
+        for authority in _AUTHORITY.findall(text.lower()):
+            if "@" in authority:
+                yield from _hosts_in(fold(authority.rpartition("@")[2]))
 
 
 def in_text(folded: str, *, hosts_only: bool = False) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from packhost.addresses import is_this_computer
+from packhost.bulk import is_large
 from packhost.calls import Answer, Call, Question
 from packhost.config.config import Config
 from packhost.config.saving import add_to_list
@@ -15,7 +16,7 @@ from packhost.pipeline.injection.conversation import MAX_NAME_LENGTH, Conversati
 from packhost.pipeline.injection.destinations import Role, in_address, in_arguments, in_recipients
 from packhost.pipeline.injection.plain import is_plain
 from packhost.pipeline.injection.profiles import Profile
-from packhost.threads import run_in_thread
+from packhost.threads import run_in_thread, run_in_thread_if
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +59,8 @@ class CallFlow(Flow):
     async def confirm(self, to: Iterable[str], sending: Sending = Sending.DATA, content: object = None) -> None:
         if not self._is_at_risk or (sending is Sending.CHOICE and not self._is_strict):
             return
-        found, to = list(in_arguments(content, {Role.PLACE, Role.RECIPIENT})), list(to)
+        in_content, to = in_arguments(content, {Role.PLACE, Role.RECIPIENT}), list(to)
+        found = await run_in_thread_if(is_large(content), _outside, in_content)
         evidence, has_edited = self._conversation.evidence, self.has_written
         for address in to:
             destinations = _outside(in_address(address) if "://" in address else in_recipients(address))
@@ -82,9 +84,10 @@ class CallFlow(Flow):
         arguments = {"uri": call.params["uri"]} if call.method == "resources/read" else call.arguments
         if isinstance(irreversible, str):
             irreversible = bool(arguments.get(irreversible))
-        found = (
-            _outside(in_arguments(arguments, profile.roles, profile.named)) if profile.roles or profile.named else []
-        )
+        found = []
+        if profile.roles or profile.named:
+            destinations = in_arguments(arguments, profile.roles, profile.named)
+            found = await run_in_thread_if(is_large(arguments), _outside, destinations)
         if found or irreversible or (self._is_strict and profile.is_consequential):
             is_plain_visit = profile.only_reads and self._are_plain(arguments.values())
             await self._decide(found, is_plain_visit=is_plain_visit, irreversible=irreversible)

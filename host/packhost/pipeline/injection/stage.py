@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from packhost.bulk import is_large
 from packhost.calls import HOST_NAMESPACE, Call, Json, Proceed
 from packhost.config.config import Config
 from packhost.config.rules import is_view
 from packhost.packs.pack import FindPack, Pack
-from packhost.pipeline.injection.conversation import Conversations
+from packhost.pipeline.injection.conversation import MAX_RESULT_LENGTH, MAX_TEXT_BYTES, Conversations
 from packhost.pipeline.injection.destinations import texts_in
 from packhost.pipeline.injection.flow import CallFlow
 from packhost.pipeline.injection.profiles import Profile, profile_of
+from packhost.threads import run_in_thread_if
 
 TRUST_ANNOTATIONS = "io.modelcontextprotocol/trust-annotations"
 
@@ -36,13 +38,15 @@ class Injection:
             return await proceed(call)
         profile, conversation = self._profile(call, pack), self._conversations.of(call.caller)
         flow = CallFlow(call, conversation, config)
+        written = [call.arguments, call.params.get("uri")]
+        written_text = await run_in_thread_if(is_large(written), _joined, written, MAX_TEXT_BYTES)
         await flow.check_arguments(profile)
 
         # All this comes first, since progress, errors and parallel calls can show a result before it is returned.
         stores = {call.namespace, _THIS_COMPUTER} if pack.source.in_process else {call.namespace}
         if profile.stores and conversation.sources:
             conversation.altered_stores |= {call.namespace, _THIS_COMPUTER}
-        conversation.evidence.add_written(_joined([call.arguments, call.params.get("uri")]))
+        conversation.evidence.add_written(written_text)
         if profile.untrusted:
             flow.note_untrusted()
         if profile.private:
@@ -50,11 +54,9 @@ class Injection:
 
         result = await proceed(replace(call, flow=flow))
         if isinstance(result, dict):
-            parts = list(_parts_of(result))
-            _apply_annotations([result, *parts], flow)
+            claims, text = await run_in_thread_if(is_large(result), _read, result)
+            _apply_annotations(claims, flow)
             if profile.vouches and not flow.is_untrusted and not result.get("isError"):
-                texts = [part["text"] for part in parts if isinstance(part.get("text"), str)]
-                text = "\n".join(texts) or _joined(result.get("structuredContent"))
                 conversation.evidence.add_result(text, vouches=conversation.altered_stores.isdisjoint(stores))
         return result
 
@@ -73,8 +75,23 @@ def _is_listed_view(uri: str, pack: Pack) -> bool:
     return any(text == uri for tool in tools for _, text in texts_in(tool.get("_meta")))
 
 
-def _joined(value: object) -> str:
-    return "\n".join([text for _, text in texts_in(value)])
+def _joined(value: object, limit: int) -> str:
+    """Return the texts in a value, a line each. It stops soon after the limit, beyond which nothing is kept."""
+    lines, length = [], 0
+    for _, text in texts_in(value):
+        lines.append(text[: limit + 1])
+        if (length := length + len(text) + 1) > limit + 1:
+            break
+    return "\n".join(lines)
+
+
+def _read(result: Json) -> tuple[list[Json], str]:
+    """Return the trust annotations in a result, and the start of its text."""
+    parts = list(_parts_of(result))
+    metas = [meta for part in (result, *parts) if isinstance(meta := part.get("_meta"), dict)]
+    claims = [each for meta in metas if isinstance(each := meta.get(TRUST_ANNOTATIONS), dict)]
+    texts = [part["text"] for part in parts if isinstance(part.get("text"), str)]
+    return claims, _joined(texts, MAX_RESULT_LENGTH) or _joined(result.get("structuredContent"), MAX_RESULT_LENGTH)
 
 
 def _parts_of(result: Json) -> Iterator[Json]:
@@ -88,11 +105,9 @@ def _parts_of(result: Json) -> Iterator[Json]:
             pending += filter(None, [value.get("content"), value.get("resource")])
 
 
-def _apply_annotations(parts: list[Json], flow: CallFlow) -> None:
+def _apply_annotations(claims: list[Json], flow: CallFlow) -> None:
     """Apply the draft trust annotations. They can add to what the host assumes, and never take from it."""
-    for part in parts:
-        if isinstance(meta := part.get("_meta"), dict) and isinstance(claims := meta.get(TRUST_ANNOTATIONS), dict):
-            if claims.get("untrusted") is True:
-                flow.note_untrusted()
-            if claims.get("sensitive") is True:
-                flow.note_private()
+    if any(each.get("untrusted") is True for each in claims):
+        flow.note_untrusted()
+    if any(each.get("sensitive") is True for each in claims):
+        flow.note_private()

@@ -13,11 +13,13 @@ from mcp.shared.subscriptions import ServerEvent, event_from_wire
 from mcp.types import LOG_LEVEL_META_KEY
 
 from packhost import Caller, Json, PackhostError
+from packhost.bulk import has_long_list
 from packhost.protocol.eras import ENVELOPE_KEYS, structured_result_for
 from packhost.protocol.upstream.connection import Connection, HttpRefusal
 from packhost.protocol.upstream.greeting import Greeting, initialize
 from packhost.protocol.upstream.sessions import check_session
 from packhost.protocol.upstream.traffic import Exchange, Outbox, Traffic
+from packhost.threads import run_in_thread_if
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +74,8 @@ class Relay(ABC):
             await exchange.outbox.flush()
         if method != "tools/call":
             return result
-        return structured_result_for(caller, self.tools.get(params["name"], {}), _without_unset(result))
+        result = await run_in_thread_if(has_long_list(result), _without_unset, result)
+        return structured_result_for(caller, self.tools.get(params["name"], {}), result)
 
     async def answer_probe(self) -> None:
         """Return once the server has answered something, even with an error."""
