@@ -216,8 +216,8 @@ def lasting_jobs(scratch: Path, client: Client) -> Jobs:
         (scratch / "tools.json").write_text(json.dumps(wide.tools()))
         with (scratch / "mcp.toml").open("a") as config:
             config.writelines(mounted(f"s{number}", wide.SERVER) for number in range(40))
-        code = "import time\nwhile host_status().count('up, 50 tools') < 40: time.sleep(0.2)\n'All are up'"
-        return Job("host_run", {"code": code}, "All are up")
+        code = "import time\nwhile 's39: up' not in (now := host_status()) or 'starting' in now: time.sleep(0.2)\nnow"
+        return Job("host_run", {"code": code}, "s20: up")
 
     def judged() -> Job:
         assert "stranger" in text_of(client.call(request(0, "quick_inbox", {})))

@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from functools import partial
 from itertools import chain
 
-from packhost.protocol.codec import MAX_MESSAGE_BYTES
+from packhost.protocol.streams import READER_LIMIT
 from packhost.standard_streams import Stdio
 from packhost.threads import run_in_thread, start_thread
 
@@ -34,7 +34,7 @@ def _can_poll(descriptor: int) -> bool:
 @asynccontextmanager
 async def _connect_directly(stdio: Stdio, earlier: Iterator[bytes]) -> AsyncIterator[Streams]:
     loop = asyncio.get_running_loop()
-    reader = asyncio.StreamReader(MAX_MESSAGE_BYTES)
+    reader = asyncio.StreamReader(READER_LIMIT)
 
     async def read() -> None:
         while data := await run_in_thread(next, earlier, b""):
@@ -75,7 +75,7 @@ async def _connect_through_threads(stdio: Stdio, earlier: Iterator[bytes]) -> As
         with suppress(OSError):
             theirs.shutdown(socket.SHUT_WR)
 
-    reader, writer = await asyncio.open_connection(sock=ours, limit=MAX_MESSAGE_BYTES)
+    reader, writer = await asyncio.open_connection(sock=ours, limit=READER_LIMIT)
     start_thread(run, copy_in)
     writing = start_thread(run, copy_out)
     try:

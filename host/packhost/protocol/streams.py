@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from typing import Self
 
 import anyio
@@ -20,7 +21,13 @@ logger = logging.getLogger(__name__)
 UNREADABLE = "packhost/unreadable"
 """The data of the error that stands in for an answer."""
 
+READER_LIMIT = 4 * 2**20
+"""The `limit` of a `LineStream`'s reader. A longer line is read in parts, since the reader copies on the event loop."""
+
 _PARSED_AT_ONCE = 2**20
+# A flood of notifications is all in the buffer, so reading it never waits. Only a real pause lets threads run too.
+_BURST, _BREATHER = 50, 0.001
+_notifications = count(1)
 
 
 class MessageStream(ABC):
@@ -43,8 +50,8 @@ class MessageStream(ABC):
             try:
                 if not (data := await self.read()).isspace():
                     message = await run_in_thread_if(len(data) > _PARSED_AT_ONCE, decode, data)
-                    if type(message) is JSONRPCNotification:
-                        await asyncio.sleep(0)  # A flood of them is all in the buffer, and would hold the event loop.
+                    if type(message) is JSONRPCNotification and next(_notifications) % _BURST == 0:
+                        await asyncio.sleep(_BREATHER)
                     return SessionMessage(message)
             except Malformed as problem:
                 if substitute := await self.on_malformed(problem):
@@ -96,7 +103,7 @@ class ServerStream(MessageStream):
 
 
 class LineStream(MessageStream):
-    """A message stream with one message on each line. Its reader must have `limit=MAX_MESSAGE_BYTES`."""
+    """A message stream with one message on each line."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
@@ -113,24 +120,32 @@ class LineStream(MessageStream):
                 raise anyio.BrokenResourceError from error
 
     async def read(self) -> bytes:
-        skipped = b""
-        while True:
-            try:
-                line = await self._reader.readuntil()
-            except asyncio.LimitOverrunError as overrun:
+        part, is_last = await self._read_part()
+        if not part:
+            raise anyio.EndOfStream
+        parts, size = [part], len(part)
+        while not is_last:
+            part, is_last = await self._read_part()
+            parts.append(part)
+            if (size := size + len(part)) > MAX_MESSAGE_BYTES + len(b"\n"):
                 # Only the two ends of an oversized line are kept, since its id is at one of them.
-                chunk = await self._reader.readexactly(overrun.consumed)
-                skipped = (skipped or chunk)[:EDGE_BYTES] + chunk[-EDGE_BYTES:]
-                continue
-            except asyncio.IncompleteReadError as end:
-                if not (line := end.partial):
-                    raise anyio.EndOfStream from None
-            except OSError:
-                raise anyio.EndOfStream from None
-            if skipped:
-                reason = f"The message is larger than the limit of {MAX_MESSAGE_BYTES >> 20} MiB."
-                raise Malformed(INVALID_REQUEST, reason, skipped + line)
-            return line
+                parts = [parts[0][:EDGE_BYTES], parts[-2][-EDGE_BYTES:], part]
+        line = await run_in_thread_if(len(parts) > 1, b"".join, parts)
+        if len(line) < size:
+            reason = f"The message is larger than the limit of {MAX_MESSAGE_BYTES >> 20} MiB."
+            raise Malformed(INVALID_REQUEST, reason, line)
+        return line
+
+    async def _read_part(self) -> tuple[bytes, bool]:
+        """Return as much of a line as the reader holds, and whether that ends it."""
+        try:
+            return await self._reader.readuntil(), True
+        except asyncio.LimitOverrunError as overrun:
+            return await self._reader.readexactly(overrun.consumed), False
+        except asyncio.IncompleteReadError as end:
+            return end.partial, True
+        except OSError:
+            raise anyio.EndOfStream from None
 
 
 async def poll_until(condition: Callable[[], bool], timeout: float) -> None:

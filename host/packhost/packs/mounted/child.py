@@ -17,8 +17,7 @@ from packhost.errors import PackhostError
 from packhost.packs.mounted import npx
 from packhost.packs.mounted.settings import CommandSettings
 from packhost.processes import NO_WINDOW, Tree, end, find_program, program_files, why_passed_over
-from packhost.protocol.codec import MAX_MESSAGE_BYTES
-from packhost.protocol.streams import LineStream, ServerStream, poll_until
+from packhost.protocol.streams import READER_LIMIT, LineStream, ServerStream, poll_until
 from packhost.protocol.upstream.connection import Transport
 from packhost.threads import run_in_thread
 
@@ -112,7 +111,7 @@ async def _run(
             pass_fds=pass_fds,
             start_new_session=True,
             creationflags=NO_WINDOW,
-            limit=MAX_MESSAGE_BYTES,
+            limit=READER_LIMIT,
         )
     except BaseException:
         tree.forget()
