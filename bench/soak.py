@@ -1,146 +1,326 @@
 """Mixed calls, with cancellations, config saves and killed servers: `python -m bench.soak [CALLS]`.
 
-It fails if a reply is lost, repeated or crossed, or if processes, descriptors, threads or memory pile up.
+Three packs are confined, untrusted text makes the host ask before mail is sent, and two projects are in play. In each
+era, one client on stdio keeps changing its project, and then two clients share a host over HTTP.
+
+It fails if a reply is lost, repeated or crossed, if a call touches the other project or a folder that was not granted,
+if mail goes out without a yes, or if processes, descriptors, threads, temporary files or memory pile up.
 """
 
-import json
+import argparse
+import asyncio
 import random
 import subprocess
-import sys
 import tempfile
-import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
+import httpx2
 import psutil
 
-from bench.harness import NEW, OLD, PACKHOST, configure, describe_machine, mounted, node_peer
-from examples.main_job import CONFIG, prepare
-from tests.support.wire import Wire, eventually, is_gone, text_of
+from bench.harness import NEW, OLD, PACKHOST, describe_machine
+from bench.soak_clients import Client, HttpClient, StdioClient
+from bench.soak_workspace import WORDS, Workspace, mark_of
+from tests.support.wire import TIMEOUT, Listening, Log, eventually, is_gone, text_of
 
 IN_FLIGHT = 20
 STAGES = 10
-SCRIPT = """
-import asyncio
+CYCLE = 50
+"""The batches in which there is one config save, one kill and one change of project."""
+SERVERS = {"all": "stdio", "mail": "packhost.packs.script", "boxed": "packhost.packs.installed"}
+"""The confined packs, each with a word of its command line."""
+SLACK = {"MB": 8, "descriptors": 8, "threads": 8, "processes": 0, "temporary files": 0}
 
-async def echo(text: str, delay: float = 0) -> str:
-    await asyncio.sleep(delay)
-    return text
-"""
-# A tool, its share of the calls, and its arguments for a text that its reply must hold.
-MIX = {
-    "all_echo": (30, lambda text: {"message": text}),
-    "py_echo": (20, lambda text: {"text": text}),
-    "fs_read": (25, lambda text: {"path": text}),
-    "fs_write": (3, lambda text: {"path": text, "content": text}),
-    "notes_search": (20, lambda text: {"query": text}),
-    "git_log": (1, lambda text: {"text": text}),
-    "cancelled": (1, lambda text: {"text": text, "delay": 60}),
-}
-WORDS = [f"word{number:03}" for number in range(200)]
+
+class Interrupted(Exception):
+    """A call failed for a reason that the soak gave it."""
+
+
+class User:
+    """Makes one client's calls, and checks each result."""
+
+    def __init__(self, client: Client, workspace: Workspace, counts: Counter, killed: set[str]) -> None:
+        self.client, client.user = client, self._answer
+        self.sent, self.maybe_sent = set(), set()
+        self.is_moving = False
+        self._workspace, self._counts, self._killed = workspace, counts, killed
+        self._name, self._numbers = client.project.name, count()
+        self._random = random.Random(self._name)
+        self._answers: dict[str, bool] = {}
+        """What to say about each address, until the question has come."""
+        self._mix = {
+            self.echo: 25,
+            partial(self.read_file, "fs"): 17,
+            partial(self.read_file, "boxed"): 12,
+            partial(self.write_file, "fs"): 2,
+            partial(self.write_file, "boxed"): 2,
+            self.read_history: 1,
+            self.search_notes: 15,
+            self.read_mail: 10,
+            self.attach: 5,
+            self.send_mail: 6,
+            self.overstep: 4,
+            self.cancel: 1,
+        }
+
+    async def act(self) -> None:
+        (action,) = self._random.choices(list(self._mix), list(self._mix.values()))
+        try:
+            await action(self.client.project, self._random.choice(WORDS))
+        except Interrupted as reason:
+            self._counts[str(reason)] += 1
+
+    async def warm_up(self) -> None:
+        """Start every pack. The conversation has then read both private data and untrusted text."""
+        project, word = self.client.project, WORDS[0]
+        for action in (self.echo, self.read_mail, self.search_notes, self.read_history):
+            await action(project, word)
+        for pack in ("fs", "boxed"):
+            await self.read_file(pack, project, word)
+
+    async def echo(self, project: Path, _: str) -> None:
+        await self._expect(text := self._unique(), project, "all_echo", message=text)
+
+    async def read_file(self, pack: str, project: Path, word: str) -> None:
+        await self._expect(f"{mark_of(project)}: {word}", project, f"{pack}_read", path=word)
+
+    async def write_file(self, pack: str, project: Path, word: str) -> None:
+        line, name = f"{mark_of(project)}: {self._unique()}\n", f"{word}.{pack}.new"
+        await self._expect(name, project, f"{pack}_write", path=name, content=line, append=True)
+        assert (project / name).read_text().count(line) == 1, (project, name, line)
+
+    async def read_history(self, project: Path, word: str) -> None:
+        await self._expect(mark_of(project), project, "git_log", text=word)
+
+    async def search_notes(self, project: Path, word: str) -> None:
+        await self._expect(word, project, "notes_search", query=word)
+
+    async def read_mail(self, project: Path, _: str) -> None:
+        await self._expect(subject := self._unique(), project, "mail_read", subject=subject)
+
+    async def attach(self, project: Path, word: str) -> None:
+        await self._expect(f"{mark_of(project)}: {word}", project, "mail_attach", path=str(project / word))
+
+    async def send_mail(self, project: Path, _: str) -> None:
+        address = f"{self._name}{next(self._numbers)}@example.com"
+        allowed = self._answers[address] = self._random.random() < 0.5
+        try:
+            failed, text = await self._call(project, "mail_send", to=address, outbox=str(self._workspace.outbox))
+        except Interrupted:
+            if self._answers.pop(address, None) is None and allowed:
+                self.maybe_sent.add(address)
+            raise
+        assert address not in self._answers, f"Nobody was asked about {address}: {text}"
+        assert (failed, f"Sent to {address}" in text, "declined" in text) == (not allowed, allowed, not allowed), text
+        self.sent |= {address} if allowed else set()
+        self._counts["allowed" if allowed else "declined"] += 1
+
+    async def overstep(self, project: Path, word: str) -> None:
+        """Ask for a file that is there, in a folder that this client's packs are not granted."""
+        workspace = self._workspace
+        folder = self._random.choice([workspace.ungranted, *([] if workspace.shared else [workspace.other(project)])])
+        tool = self._random.choice(["fs_read", "boxed_read", "mail_attach"])
+        failed, text = await self._call(project, tool, path=str(folder / word))
+        assert failed, (tool, folder, text)
+        self._counts["refused"] += 1
+
+    async def cancel(self, project: Path, _: str) -> None:
+        try:
+            async with asyncio.timeout(self._random.uniform(0, 0.05)):
+                _, text = await self._call(project, "mail_echo", text="Too late", delay=TIMEOUT)
+        except TimeoutError:
+            self._counts["cancelled"] += 1
+        else:
+            raise AssertionError(f"A slow call ended early: {text}")
+
+    async def _expect(self, wanted: str, project: Path, tool: str, /, **arguments) -> None:
+        failed, text = await self._call(project, tool, **arguments)
+        assert (failed, wanted in text) == (False, True), (tool, arguments, project.name, text)
+        self._counts["answered"] += 1
+
+    async def _call(self, project: Path, tool: str, /, **arguments) -> tuple[bool, str]:
+        """Whether a call failed, and its text."""
+        result = await self.client.call(tool, arguments, project)
+        failed, text, pack = bool(result.get("isError")), text_of(result), tool.partition("_")[0]
+        for folder in (self._workspace.other(project), self._workspace.ungranted):
+            assert mark_of(folder) not in str(result), f"{tool} {arguments} in {project.name} gave: {text}"
+        if failed and pack in self._killed and f'"{pack}"' in text:
+            raise Interrupted("failed with their server")
+        if failed and self.is_moving and "The project changed" in text:
+            raise Interrupted("turned back by a change of project")
+        return failed, text
+
+    def _answer(self, question: str) -> bool:
+        address = next((address for address in self._answers if f'"{address}"' in question), None)
+        assert address, f"This question is repeated, or is for another client: {question}"
+        assert "After untrusted text" in question, question
+        return self._answers.pop(address)
+
+    def _unique(self) -> str:
+        return f"Call {next(self._numbers)} from {self._name}."
 
 
 class Soak:
-    def __init__(self, scratch: Path, wire: Wire, toml: str) -> None:
-        self.counts = Counter()
-        self._scratch, self._wire, self._toml = scratch, wire, toml
-        self._random, self._numbers = random.Random(1), count()
+    """Has the users make their calls, and disturbs the host meanwhile."""
 
-    def batch(self, *, kill: bool) -> None:
-        waiting, cancelled = {}, []
-        for tool in self._random.choices(list(MIX), [share for share, _ in MIX.values()], k=IN_FLIGHT):
-            text = f"call {next(self._numbers)}." if "_echo" in tool else self._random.choice(WORDS)
-            id = self._wire.begin(tool.replace("cancelled", "py_echo"), **MIX[tool][1](text))
-            if tool == "cancelled":
-                cancelled.append(id)
-            else:
-                waiting[id] = tool, text
-        if kill:
-            with suppress(IndexError, psutil.Error):
-                self._random.choice(self.servers()).kill()
-                self.counts["servers killed"] += 1
-        for id, (tool, text) in waiting.items():
-            result = self._wire.reply(id)["result"]
-            if result.get("isError") and "_echo" in tool:
-                assert f'"{tool.partition("_")[0]}"' in text_of(result), result
-                self.counts["failed with their server"] += 1
-            else:
-                assert text in json.dumps(result) and not result.get("isError"), (tool, text, result)  # noqa: PT018
-                self.counts["answered"] += 1
-        for id in cancelled:
-            self._wire.write({"method": "notifications/cancelled", "params": {"requestId": id}})
-            self.counts["cancelled"] += 1
-        # One that its server's death ended first is answered.
-        assert all(m["result"]["isError"] for m in self._wire.messages if "id" in m), self._wire.messages
-        self._wire.messages.clear()
+    def __init__(self, workspace: Workspace, host: psutil.Process, clients: list[Client]) -> None:
+        self.counts, self._killed = Counter(), set()
+        self._workspace, self._host, self._random = workspace, host, random.Random(1)
+        self._users = [User(client, workspace, self.counts, self._killed) for client in clients]
 
-    def save_config(self) -> None:
-        """Each save restarts one pack, by changing one of its keys."""
-        self.counts["config saves"] += 1
-        marker = self._random.choice(["MARK_NODE", "MARK_PYTHON", '"project", "mark'])
-        self._toml = self._toml.replace(marker, f"{marker}X" if "MARK" in marker else f"{marker}/../mark", 1)
-        configure(self._scratch, self._toml)
+    async def batch(self, number: int) -> None:
+        """Make some calls at once. Any disturbance comes when half of them have been sent."""
+        turns = {0: self._save_config, CYCLE // 3: self._kill_server, 2 * CYCLE // 3: self._change_project}
+        disturb = turns.get(number % CYCLE)
+        async with asyncio.TaskGroup() as calls:
+            for index in range(IN_FLIGHT):
+                if disturb and index == IN_FLIGHT // 2:
+                    await asyncio.sleep(self._random.uniform(0.001, 0.01))
+                    await disturb()
+                calls.create_task(self._users[index % len(self._users)].act())
+        for user in self._users:
+            user.is_moving = False
+        if self._killed:
+            await self.settle()
 
-    def servers(self) -> list[psutil.Process]:
-        children = psutil.Process(self._wire.process.pid).children()
-        return [child for child in children if {"packhost.packs.script", "stdio"} & set(child.cmdline())]
+    async def settle(self) -> None:
+        """Wait until every pack answers. From then on, a kill excuses no failure."""
+        async with asyncio.timeout(TIMEOUT):
+            for user in self._users:
+                while True:
+                    with suppress(Interrupted):
+                        await user.warm_up()
+                        break
+                    await asyncio.sleep(0.1)
+        self._killed.clear()
 
-    def footprint(self) -> dict[str, float]:
-        """Once both mounted servers are up again, and their predecessors have gone."""
-        time.sleep(1)
-        for tool in ("all_echo", "py_echo"):
-            self._wire.call(tool, **MIX[tool][1]("settled"))
-        eventually(lambda: len(self._wire.family()) == 2)
-        host = psutil.Process(self._wire.process.pid)
+    async def footprint(self) -> dict[str, int]:
+        """What the host holds, once its packs are up again and their predecessors have gone."""
+        await asyncio.sleep(1)
+        await self.settle()
+        await asyncio.to_thread(eventually, lambda: all(len(self._processes_of(pack)) == 1 for pack in SERVERS))
         return {
-            "MB": round(host.memory_info().rss / 2**20),
-            "descriptors": host.num_fds(),
-            "threads": host.num_threads(),
+            "MB": round(self._host.memory_info().rss / 2**20),
+            "descriptors": self._host.num_fds(),
+            "threads": self._host.num_threads(),
+            "processes": len(self._host.children(recursive=True)),
+            "temporary files": len(list(self._workspace.temporary.iterdir())),
         }
 
+    def check_outbox(self) -> None:
+        lines = self._workspace.outbox.read_text().split()
+        sent = {address for user in self._users for address in user.sent}
+        maybe_sent = {address for user in self._users for address in user.maybe_sent}
+        assert len(lines) == len(set(lines)), "A mail was sent twice"
+        assert set(lines) - maybe_sent == sent, f"The outbox differs from the answers: {set(lines) - maybe_sent ^ sent}"
 
-def furnish(scratch: Path) -> str:
-    prepare(scratch)
-    (scratch / "mark").mkdir()
-    (scratch / "tools.py").write_text(SCRIPT)
-    for word in WORDS:
-        (scratch / "project" / word).write_text(word)
-        (scratch / "notes" / f"{word}.md").write_text(word)
-    subprocess.run(
-        ["git", "commit", "--quiet", "--allow-empty", "-m", " ".join(WORDS)], cwd=scratch / "project", check=True
-    )
-    everything = node_peer("@modelcontextprotocol/server-everything@2026.8.31") / "mcp-server-everything"
-    script = '[packs.py]\nscript = "tools.py"\nenv = { MARK_PYTHON = "" }\n'
-    own = CONFIG.replace('["project"]', '["project", "mark"]', 1)
-    return own + script + mounted("all", [everything, "stdio"], env={"MARK_NODE": ""})
+    async def _save_config(self) -> None:
+        self._workspace.change_settings(self._random.choice(["fs", *SERVERS]))
+        self.counts["config saves"] += 1
+
+    async def _kill_server(self) -> None:
+        self._killed.add(pack := self._random.choice(list(SERVERS)))
+        with suppress(IndexError, psutil.Error):
+            self._random.choice(self._processes_of(pack)).kill()
+            self.counts["servers killed"] += 1
+
+    async def _change_project(self) -> None:
+        for user in self._users:
+            user.is_moving = True
+            await user.client.open_project(self._workspace.other(user.client.project))
+            self.counts["changes of project"] += 1
+
+    def _processes_of(self, pack: str) -> list[psutil.Process]:
+        """The pack's own processes, without those of the sandbox around them."""
+        found = []
+        for process in self._host.children(recursive=True):
+            with suppress(psutil.Error):
+                found += [process] if SERVERS[pack] in process.cmdline() and not process.children() else []
+        return found
 
 
-def soak(scratch: Path, era: str, calls: int) -> None:
-    toml = furnish(scratch)
-    option, env = configure(scratch, toml)
-    with Wire([*PACKHOST, "serve", *option], era, env=env) as wire:
-        run, footprints = Soak(scratch, wire.open(), toml), []
+@asynccontextmanager
+async def on_stdio(workspace: Workspace, era: str, log: Log) -> AsyncIterator[tuple[int, list[Client]]]:
+    """A host's process id, and its one client."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log.file}
+    command, project = [*PACKHOST, "serve", *workspace.option], workspace.projects[0]
+    host = await asyncio.create_subprocess_exec(*command, cwd=project, env=workspace.environment, **pipes)
+    client = StdioClient(era, project, host)
+    async with asyncio.TaskGroup() as reading:
+        reading.create_task(client.read())
+        try:
+            yield host.pid, [client]
+        finally:
+            host.stdin.close()
+            status = await asyncio.wait_for(host.wait(), TIMEOUT)
+    assert status == 0
+
+
+@asynccontextmanager
+async def on_http(workspace: Workspace, era: str, log: Log) -> AsyncIterator[tuple[int, list[Client]]]:
+    """A host's process id, and a client with a token of its own for each project."""
+    place = {"cwd": workspace.scratch, "env": workspace.environment}
+    create = partial(subprocess.check_output, text=True, stderr=subprocess.DEVNULL, **place)
+    tokens = {project: create([*PACKHOST, "token", "create", project.name]).strip() for project in workspace.projects}
+    host = Listening([*PACKHOST, "serve", "--http", "--port", "0", *workspace.option], log, **place)
+    try:
+        async with httpx2.AsyncClient(timeout=None, trust_env=False) as http:
+            clients = [HttpClient(era, project, http, host.url, token) for project, token in tokens.items()]
+            yield host.process.pid, clients
+    finally:
+        host.process.terminate()
+        status = host.process.wait(2 * TIMEOUT)
+    assert status == 0
+
+
+async def soak(scratch: Path, transport: str, era: str, calls: int, log: Log) -> None:
+    workspace, footprints, numbers = Workspace(scratch, shared=transport == "http"), [], count()
+    async with (on_http if workspace.shared else on_stdio)(workspace, era, log) as (pid, clients):
+        for client in clients:
+            await client.greet()
+        run = Soak(workspace, host := psutil.Process(pid), clients)
+        await run.settle()
         for _ in range(STAGES):
-            for batch in range(calls // STAGES // IN_FLIGHT):
-                run.batch(kill=batch % 125 == 10)
-                if batch % 125 == 0:
-                    run.save_config()
-            footprints.append(run.footprint())
-        family = wire.family()
-        assert wire.leave() == 0
-        assert "Traceback" not in wire.stderr(), wire.stderr()
+            for _ in range(calls // STAGES // IN_FLIGHT):
+                await run.batch(next(numbers))
+            footprints.append(await run.footprint())
+            workspace.check_files()
+            run.check_outbox()
+        family = host.children(recursive=True)
+    assert "Traceback" not in log.read()
     eventually(lambda: all(map(is_gone, family)))
-    print(era, ", ".join(f"{number:,} {what}" for what, number in run.counts.items()))
-    for what, slack in (("MB", 8), ("descriptors", 8), ("threads", 8)):
-        readings = [footprint[what] for footprint in footprints]
-        print(f"  {what:<12}", *readings)
-        assert readings[-1] <= readings[2] + slack, f"{what} pile up"
+    assert not list(workspace.temporary.iterdir()), "Temporary files were left"
+    print(transport, era, ", ".join(f"{number:,} {what}" for what, number in run.counts.most_common()))
+    readings = {what: [footprint[what] for footprint in footprints] for what in SLACK}
+    for what, figures in readings.items():
+        print(f"  {what:<16}", *figures, flush=True)
+    for what, figures in readings.items():
+        assert figures[-1] <= figures[2] + SLACK[what], f"{what} pile up"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m bench.soak", description=__doc__)
+    parser.add_argument("calls", type=int, nargs="?", default=100_000, help="shared out among the runs")
+    parser.add_argument("--transport", choices=["stdio", "http"])
+    parser.add_argument("--era", choices=[OLD, NEW])
+    options = parser.parse_args()
+    transports = [options.transport] if options.transport else ["stdio", "http"]
+    runs = [(transport, era) for transport in transports for era in ([options.era] if options.era else [OLD, NEW])]
+    if (calls := options.calls // len(runs)) < CYCLE * IN_FLIGHT:
+        parser.error(f"Each run needs {CYCLE * IN_FLIGHT:,} calls to meet every disturbance.")
+    describe_machine()
+    for transport, era in runs:
+        with tempfile.TemporaryDirectory() as folder, Log() as log:
+            try:
+                asyncio.run(soak(Path(folder).resolve(), transport, era, calls, log))
+            except Exception as failure:
+                failure.add_note(f"On {transport}, in {era}. The host's log ends:\n{log.read()[-3000:]}")
+                raise
 
 
 if __name__ == "__main__":
-    describe_machine()
-    for era in (OLD, NEW):
-        with tempfile.TemporaryDirectory() as folder:
-            soak(Path(folder).resolve(), era, int(sys.argv[1] if sys.argv[1:] else 100_000) // 2)
+    main()
