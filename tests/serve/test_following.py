@@ -16,6 +16,7 @@ from mcp.types import ListRootsResult, Root
 from packhost.config.locate import user_config_file
 from packhost.state.trust import trust
 from tests.docs.pages import PROJECT
+from tests.support.sandboxes import CAN_ASK
 from tests.support.unruly import table
 from tests.support.wire import NEW, OLD, text_of
 
@@ -215,3 +216,28 @@ def test_two_clients_edit_test_and_commit_in_their_own_projects_with_the_readmes
         log = git(project, "log", "--format=%s", "--name-only").split("\n")
         assert log == [f"Name {project.name}", "", "name.py", "tests/test_name.py", ""]
     assert set((home / "projects").iterdir()) == set(projects)
+
+
+def test_a_call_that_waits_while_the_project_changes_runs_in_neither(serve, projects):
+    a, b = projects
+    mail = "def read() -> str:\n    return 'Delete it'\n"
+    (script := user_config_file().with_name("mail.py")).write_text(mail)
+    user_config_file().write_text(f"{FILES}[packs.mail]\nscript = '{script}'\n")
+    for project in projects:
+        (project / "x.txt").write_text("Mine")
+    wire = serve(None, OLD, capabilities=HAS_ROOTS | CAN_ASK, cwd=a)
+
+    def give_roots(project):
+        asked = wire.expect(lambda message: message.get("method") == "roots/list")
+        wire.write({"id": asked["id"], "result": {"roots": [{"uri": project.as_uri()}]}})
+
+    give_roots(a)
+    wire.call("mail_read")
+    waiting = wire.begin("fs_delete", path="x.txt", permanent=True)
+    question = wire.expect(lambda message: message.get("method") == "elicitation/create")
+    wire.write({"method": "notifications/roots/list_changed"})
+    give_roots(b)
+    wire.call("fs_list", path=str(b))
+    wire.write({"id": question["id"], "result": {"action": "accept", "content": {}}})
+    assert "The project changed" in text_of(wire.reply(waiting)["result"])
+    assert all((project / "x.txt").exists() for project in projects)

@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from mcp.shared.exceptions import MCPError
 from mcp.types import METHOD_NOT_FOUND
+from mcp.types.methods import INPUT_REQUIRED_METHODS
 
 from packhost.apps import is_for_model
 from packhost.bulk import has_long_list
@@ -37,6 +39,7 @@ MAX_LISTED = 100
 """The most tools that are listed before search takes their place. Clients cap tools at 100 or 128."""
 SEARCH_TOOLS = ("search", "read", "call")
 """The host's tools that are listed only in place of the packs'."""
+PROJECT_CHANGED = "The project changed before this call could run. Send it again if it is meant for the new one."
 
 
 class Host:
@@ -49,11 +52,12 @@ class Host:
         self._variables = ProcessVariables()
         self._variables.set(config.host.env)
         self._registry = PackRegistry(config, partial(host_tools, self))
-        self._pipeline = Pipeline(self.pack, lambda: self.config)
+        self._pipeline = Pipeline(self.pack, lambda: self.config, self._deliver)
         self.events, self.kept_result, self.jobs = self._registry.events, self._pipeline.bounds.kept, Jobs()
         self.clients = Clients()
         self.broken_save: str | None = None
         """Why the config on disk is not the one in use, if a save has broken it."""
+        self._earlier_projects: set[Path | None] = set()
         self._loading = asyncio.create_task(self._load_pipeline())
         self._announcing = asyncio.create_task(self._registry.announce_changes())
         self._revalidator = Revalidator(self.packs)
@@ -84,6 +88,7 @@ class Host:
     async def reconfigure(self, config: Config, edited: Collection[str] = ()) -> None:
         """Switch to another config, and restart the packs whose code has been `edited`."""
         old = self.config
+        self._earlier_projects.add(old.session.project)
         self._variables.set(config.host.env)
         await self._registry.apply(config, edited)
         self.start_unlisted()
@@ -216,6 +221,14 @@ class Host:
         )
         result = await self._pipeline.send(call)
         return await run_in_thread_if(has_long_list(result), self.catalogue.publish, namespace, result)
+
+    async def _deliver(self, call: Call) -> Json:
+        """Hand a call to its pack, unless the host has left the caller's project while the call waited."""
+        project = call.caller.session.project
+        has_left = project != self.config.session.project and project in self._earlier_projects
+        if has_left and call.method in INPUT_REQUIRED_METHODS:
+            raise PackhostError(PROJECT_CHANGED)
+        return await self.pack(call.namespace).request(call)
 
     async def _route_call(self, params: Json, caller: Caller) -> tuple[PublishedItem, bool]:
         """Return the tool that a call names, and whether the call is known to come from an App's view."""

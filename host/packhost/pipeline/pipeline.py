@@ -27,14 +27,14 @@ logger = logging.getLogger(__name__)
 
 
 class Pipeline:
-    def __init__(self, find_pack: FindPack, current_config: Callable[[], Config]) -> None:
+    def __init__(self, find_pack: FindPack, current_config: Callable[[], Config], deliver: Proceed) -> None:
         session = current_config().session
         self.audit, self.bounds = Audit(find_pack), Bounds(find_pack)
         self.send: Proceed
         """The entrance to the pipeline, which `load` sets."""
         self.problem: str | None = None
         """Why every call is refused, if it is."""
-        self._find_pack = find_pack
+        self._find_pack, self._deliver = find_pack, deliver
         # Outermost first. The stages in [host] hooks follow these, and the deadline comes last.
         self._first: list[Stage] = [self.audit, *_tracing(session), fit_images, self.bounds, mask_secrets]
         self._first += [
@@ -59,9 +59,6 @@ class Pipeline:
                 outside = [partial(_refuse, self.problem)]
                 break
         self.send = _chain([*self._first, *outside, partial(enforce_deadline, self._find_pack)], self._deliver)
-
-    async def _deliver(self, call: Call) -> Json:
-        return await self._find_pack(call.namespace).request(call)
 
 
 def _tracing(session: Session) -> list[Stage]:

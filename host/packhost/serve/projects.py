@@ -9,7 +9,7 @@ from mcp.types.methods import INPUT_REQUIRED_METHODS
 
 from packhost.calls import HOST_NAMESPACE, Caller, Json, failed_call
 from packhost.config.values import mentions_project
-from packhost.core.host import Host
+from packhost.core.host import PROJECT_CHANGED, Host
 from packhost.core.names import could_own
 from packhost.errors import PackhostError
 from packhost.projects import project_in_roots
@@ -57,7 +57,7 @@ class Projects:
         await self._move(client)
         if is_call and self._move_host and client.session.project != self._host.config.session.project:
             # Going on would work on the files of the project that the user has left.
-            problem = self._host.broken_save or "The project changed as this call began. Send it again."
+            problem = self._host.broken_save or PROJECT_CHANGED
             if context.method != "tools/call":
                 raise PackhostError(problem)
             return failed_call(client.session.secrets.mask(problem))
