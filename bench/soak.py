@@ -1,6 +1,6 @@
 """Mixed calls, with cancellations, config saves and killed servers: `python -m bench.soak [CALLS]`.
 
-Three packs are confined, untrusted text makes the host ask before mail is sent, and two projects are in play. In each
+Three packs are confined, untrusted text makes the host ask before it sends or deletes, and two projects are in play. In each
 era, one client on stdio keeps changing its project, and then two clients share a host over HTTP.
 
 It fails if a reply is lost, repeated or crossed, if a call touches the other project or a folder that was not granted,
@@ -47,11 +47,12 @@ class User:
         self.client, client.user = client, self._answer
         self.sent, self.maybe_sent = set(), set()
         self.is_moving = False
+        """Whether the project changes during this batch."""
         self._workspace, self._counts, self._killed = workspace, counts, killed
         self._name, self._numbers = client.project.name, count()
         self._random = random.Random(self._name)
         self._answers: dict[str, bool] = {}
-        """What to say about each address, until the question has come."""
+        """What to say about each address or file, until the question has come."""
         self._mix = {
             self.echo: 25,
             partial(self.read_file, "fs"): 17,
@@ -62,7 +63,8 @@ class User:
             self.search_notes: 15,
             self.read_mail: 10,
             self.attach: 5,
-            self.send_mail: 6,
+            self.send_mail: 4,
+            self.delete_for_good: 2,
             self.overstep: 4,
             self.cancel: 1,
         }
@@ -107,17 +109,28 @@ class User:
 
     async def send_mail(self, project: Path, _: str) -> None:
         address = f"{self._name}{next(self._numbers)}@example.com"
-        allowed = self._answers[address] = self._random.random() < 0.5
+        allowed = self._random.random() < 0.5
+        arguments = {"to": address, "outbox": str(self._workspace.outbox)}
         try:
-            failed, text = await self._call(project, "mail_send", to=address, outbox=str(self._workspace.outbox))
+            await self._expect_question(address, allowed, project, "mail_send", **arguments)
         except Interrupted:
-            if self._answers.pop(address, None) is None and allowed:
-                self.maybe_sent.add(address)
+            self.maybe_sent |= {address} if allowed else set()
             raise
-        assert address not in self._answers, f"Nobody was asked about {address}: {text}"
-        assert (failed, f"Sent to {address}" in text, "declined" in text) == (not allowed, allowed, not allowed), text
         self.sent |= {address} if allowed else set()
-        self._counts["allowed" if allowed else "declined"] += 1
+
+    async def delete_for_good(self, project: Path, _: str) -> None:
+        """Both projects have a file of this name, and only the open one's may go."""
+        name, allowed = f"{self._name}{next(self._numbers)}.old", self._random.random() < 0.5
+        own, other = files = [folder / name for folder in (project, self._workspace.other(project))]
+        for file in files:
+            file.touch()
+        try:
+            await self._expect_question(name, allowed, project, "fs_delete", path=name, permanent=True)
+            assert own.exists() != allowed, (own, allowed)
+        finally:
+            assert other.exists(), f"{other} was deleted from {project.name}"
+            for file in files:
+                file.unlink(missing_ok=True)
 
     async def overstep(self, project: Path, word: str) -> None:
         """Ask for a file that is there, in a folder that this client's packs are not granted."""
@@ -142,6 +155,16 @@ class User:
         assert (failed, wanted in text) == (False, True), (tool, arguments, project.name, text)
         self._counts["answered"] += 1
 
+    async def _expect_question(self, subject: str, allowed: bool, project: Path, tool: str, /, **arguments) -> None:
+        self._answers[subject] = allowed
+        try:
+            failed, text = await self._call(project, tool, **arguments)
+        finally:
+            was_asked = self._answers.pop(subject, None) is None
+        assert was_asked, f"Nobody was asked about {subject}: {text}"
+        assert (failed, (subject if allowed else "declined") in text) == (not allowed, True), text
+        self._counts["allowed" if allowed else "declined"] += 1
+
     async def _call(self, project: Path, tool: str, /, **arguments) -> tuple[bool, str]:
         """Whether a call failed, and its text."""
         result = await self.client.call(tool, arguments, project)
@@ -154,11 +177,14 @@ class User:
             raise Interrupted("turned back by a change of project")
         return failed, text
 
-    def _answer(self, question: str) -> bool:
-        address = next((address for address in self._answers if f'"{address}"' in question), None)
-        assert address, f"This question is repeated, or is for another client: {question}"
+    async def _answer(self, question: str) -> bool:
+        subject = next((subject for subject in self._answers if f'"{subject}"' in question), None)
+        assert subject, f"This question is repeated, or is for another client: {question}"
         assert "After untrusted text" in question, question
-        return self._answers.pop(address)
+        allowed = self._answers.pop(subject)
+        if self.is_moving:
+            await asyncio.sleep(0.3)  # So that the project changes while the call waits.
+        return allowed
 
     def _unique(self) -> str:
         return f"Call {next(self._numbers)} from {self._name}."
@@ -168,7 +194,7 @@ class Soak:
     """Has the users make their calls, and disturbs the host meanwhile."""
 
     def __init__(self, workspace: Workspace, host: psutil.Process, clients: list[Client]) -> None:
-        self.counts, self._killed = Counter(), set()
+        self.counts, self._killed, self._calls = Counter(), set(), []
         self._workspace, self._host, self._random = workspace, host, random.Random(1)
         self._users = [User(client, workspace, self.counts, self._killed) for client in clients]
 
@@ -176,14 +202,15 @@ class Soak:
         """Make some calls at once. Any disturbance comes when half of them have been sent."""
         turns = {0: self._save_config, CYCLE // 3: self._kill_server, 2 * CYCLE // 3: self._change_project}
         disturb = turns.get(number % CYCLE)
+        for user in self._users:
+            user.is_moving = disturb == self._change_project
+        self._calls.clear()
         async with asyncio.TaskGroup() as calls:
             for index in range(IN_FLIGHT):
                 if disturb and index == IN_FLIGHT // 2:
                     await asyncio.sleep(self._random.uniform(0.001, 0.01))
                     await disturb()
-                calls.create_task(self._users[index % len(self._users)].act())
-        for user in self._users:
-            user.is_moving = False
+                self._calls.append(calls.create_task(self._users[index % len(self._users)].act()))
         if self._killed:
             await self.settle()
 
@@ -229,8 +256,9 @@ class Soak:
             self.counts["servers killed"] += 1
 
     async def _change_project(self) -> None:
+        if self._workspace.shared and self._users[0].client.era == OLD:
+            await asyncio.wait(self._calls)  # On HTTP, the notice could overtake a call that was sent before it.
         for user in self._users:
-            user.is_moving = True
             await user.client.open_project(self._workspace.other(user.client.project))
             self.counts["changes of project"] += 1
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from itertools import count
 from pathlib import Path
 
@@ -18,7 +18,7 @@ class Client:
 
     def __init__(self, era: str, project: Path) -> None:
         self.era, self.project = era, project
-        self.user: Callable[[str], bool] = lambda _: False
+        self.user: Callable[[str], Awaitable[bool]]
         self._ids, self._replies, self._cancelled = count(1), {}, set()
 
     async def send(self, message: dict) -> None:
@@ -42,7 +42,8 @@ class Client:
         params = {"name": tool, "arguments": arguments}
         result = await self._request("tools/call", params)
         while result.get("resultType") == "input_required":
-            answers = {key: self._answer(asked, project) for key, asked in result.get("inputRequests", {}).items()}
+            questions = result.get("inputRequests", {})
+            answers = {key: await self._answer(question, project) for key, question in questions.items()}
             retry = {"inputResponses": answers, "requestState": result["requestState"]}
             result = await self._request("tools/call", params | retry)
         return result
@@ -50,7 +51,7 @@ class Client:
     async def receive(self, message: dict) -> None:
         if "method" in message:
             if "id" in message:
-                await self.send({"id": message["id"], "result": self._answer(message, self.project)})
+                await self.send({"id": message["id"], "result": await self._answer(message, self.project)})
         elif message["id"] in self._cancelled:  # Its reply was already on the way.
             self._cancelled.remove(message["id"])
         else:
@@ -79,12 +80,11 @@ class Client:
     async def _cancel(self, id: int) -> None:
         await self.send({"method": "notifications/cancelled", "params": {"requestId": id}})
 
-    def _answer(self, question: dict, project: Path) -> dict:
+    async def _answer(self, question: dict, project: Path) -> dict:
         if question["method"] == "roots/list":
             return {"roots": [{"uri": project.as_uri()}]}
-        return (
-            {"action": "accept", "content": {}} if self.user(question["params"]["message"]) else {"action": "decline"}
-        )
+        is_allowed = await self.user(question["params"]["message"])
+        return {"action": "accept", "content": {}} if is_allowed else {"action": "decline"}
 
 
 class StdioClient(Client):
@@ -97,8 +97,9 @@ class StdioClient(Client):
 
     async def read(self) -> None:
         """Take the host's messages until it ends."""
-        async for line in self._host.stdout:
-            await self.receive(json.loads(line))
+        async with asyncio.TaskGroup() as receiving:
+            async for line in self._host.stdout:
+                receiving.create_task(self.receive(json.loads(line)))
 
 
 class HttpClient(Client):
