@@ -99,6 +99,26 @@ def test_a_pack_hears_once_of_each_caller_that_leaves(mount_pack):
     assert first.call("join") == "Joined."
 
 
+def test_a_weak_leave_callback_runs_only_while_its_object_is_in_use(mount_pack):
+    left, waiting = [], []
+
+    class Guest:
+        async def leave(self, name):
+            left.append(name)
+
+    def join(name: str) -> str:
+        waiting.append(Guest())
+        current_caller().on_leave_weakly(waiting[-1].leave, name)
+        return str(len(current_caller().session.leave_callbacks))
+
+    client = mount_pack(pack_of(join)).another_caller(mode="legacy")
+    callbacks = client.call("join", name="dropped")
+    waiting.clear()
+    assert client.call("join", name="kept") == callbacks
+    client.leave()
+    assert left == ["kept"]
+
+
 def test_a_caller_leaves_when_its_http_session_ends(listen, install):
     install("leaver", LEAVER)
     host = listen("[packs.leaver]", "--no-auth")

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
+from weakref import WeakMethod
 
 from packhost.errors import PackhostError
 from packhost.labels import Flow
@@ -80,6 +81,20 @@ class Caller:
         """Have a function, plain or async, called once on the event loop when this client disconnects."""
         if self.session.leave_callbacks is not None:
             self.session.leave_callbacks[callback] = None
+
+    def on_leave_weakly(self, method: Callable[..., object], *arguments: object) -> None:
+        """Like `on_leave` for a bound method, but without keeping its object alive.
+
+        A client outlasts many restarts of a pack, and would otherwise hold on to every stopped run.
+        """
+        if (callbacks := self.session.leave_callbacks) is None:
+            return
+
+        def callback() -> object:
+            return bound(*arguments) if (bound := weak_method()) else None
+
+        weak_method = WeakMethod(method, lambda _: callbacks.pop(callback, None))
+        callbacks[callback] = None
 
     @property
     def can_be_asked(self) -> bool:

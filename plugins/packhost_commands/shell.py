@@ -4,7 +4,6 @@ import asyncio
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from itertools import count
 from typing import Annotated
 
@@ -103,7 +102,7 @@ class Shell:
 
     def _own_jobs(self) -> dict[int, ConfinedRun]:
         if (caller := current_caller()).id not in self._jobs:
-            caller.on_leave(partial(self._stop_all, caller.id))
+            caller.on_leave_weakly(self._stop_all, caller.id)
         return self._jobs.setdefault(caller.id, {})
 
     def _find(self, id: int) -> ConfinedRun:

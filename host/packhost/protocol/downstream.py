@@ -69,7 +69,7 @@ async def connected_client(session: Session, grant: Grant = LOCAL) -> AsyncItera
         yield ClientState(replace(session, client=id, leave_callbacks=callbacks), grant)
     finally:
         with anyio.move_on_after(LEAVE_TIMEOUT, shield=True):
-            await asyncio.gather(*map(_run_callback, callbacks))
+            await asyncio.gather(*map(_run_callback, list(callbacks)))
 
 
 async def _run_callback(callback: Callable[[], object]) -> None:

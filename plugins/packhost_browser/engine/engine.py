@@ -5,7 +5,6 @@ the browser is full. A lone caller, as on stdio, keeps its tabs, and so does the
 """
 
 import asyncio
-from functools import partial
 from time import monotonic
 
 from packhost import Caller, Mount, PackhostError
@@ -30,7 +29,7 @@ class Engine:
 
     def session(self, client: Caller) -> BrowserSession:
         if (caller := client.id) not in self._sessions:
-            client.on_leave(partial(self._release, caller))
+            client.on_leave_weakly(self._release, caller)
             if self._sessions and not self._sweeper:
                 self._sweeper = asyncio.create_task(self._sweep())
             if len(self._sessions) >= MAX_CALLERS_REMEMBERED:

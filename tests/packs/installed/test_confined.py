@@ -1,6 +1,8 @@
 """An installed pack with a sandbox key runs in a confined child."""
 
+import gc
 import json
+import weakref
 
 import pytest
 
@@ -155,3 +157,13 @@ def test_a_bundled_pack_has_the_same_tools_confined(serve, tmp_path, era):
     tools = wire.tools()
     assert tools["a_write"]["inputSchema"] == tools["b_write"]["inputSchema"]
     assert [name[2:] for name in tools if name[:2] == "a_"] == [name[2:] for name in tools if name[:2] == "b_"]
+
+
+def test_a_client_that_stays_does_not_keep_a_stopped_run_in_memory(mount_pack, tmp_path):
+    client = mount_pack("filesystem", roots=[tmp_path], sandbox={"read": [tmp_path]})
+    client.call("list")
+    [pack] = client._host.packs()
+    first_link = weakref.ref(pack.link)
+    client.run(pack.stop)
+    client.call("list")
+    eventually(lambda: gc.collect() >= 0 and first_link() is None)

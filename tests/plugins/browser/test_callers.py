@@ -49,9 +49,9 @@ def test_a_caller_who_leaves_during_a_call_loses_its_tabs_once_that_call_has_end
         caller = Mock()
         tabs = Engine(Settings(), Mock()).session(caller).tabs
         tabs.close_all = AsyncMock()
-        [leave] = caller.on_leave.call_args.args
+        leave, id = caller.on_leave_weakly.call_args.args
         async with tabs.turn:
-            leaving = asyncio.create_task(leave())
+            leaving = asyncio.create_task(leave(id))
             await asyncio.sleep(0)
             tabs.close_all.assert_not_awaited()
         await leaving

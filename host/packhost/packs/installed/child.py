@@ -115,7 +115,7 @@ class _Pack:
             if method == Method.CALL:
                 return {"result": await self._run_call(link, params["id"], params["call"])}
             if method == Method.LEAVE:
-                for callback in self._leave_callbacks.pop(params["client"], ()):
+                for callback in list(self._leave_callbacks.pop(params["client"], ())):
                     if inspect.isawaitable(outcome := callback()):
                         await outcome
             return {}

@@ -94,19 +94,19 @@ class _ConfinedLink(Link):
         return reply
 
     async def _forward(self, call: Call) -> Json:
-        async def on_leave() -> None:
-            self._callers.discard(client)
-            with suppress(MCPError, PackhostError):
-                await self.send(Method.LEAVE, {"client": client})
-
         if (client := call.caller.id) not in self._callers and call.caller.session.leave_callbacks is not None:
             self._callers.add(client)
-            call.caller.on_leave(on_leave)
+            call.caller.on_leave_weakly(self._report_leaving, client)
         self._calls[id := next(self._ids)] = call
         try:
             return dict((await self.send(Method.CALL, {"id": id, "call": call_as_json(call)}))["result"])
         finally:
             del self._calls[id]
+
+    async def _report_leaving(self, client: str) -> None:
+        self._callers.discard(client)
+        with suppress(MCPError, PackhostError):
+            await self.send(Method.LEAVE, {"client": client})
 
     async def _answer(self, method: str, params: Json | None) -> Json:
         params = params or {}

@@ -98,7 +98,7 @@ class PerCallerLink(InstanceGroup):
         era = era_needed_by(caller) if self._settings.era == "client" else None
         lease: _Lease = _Lease(self._start(lambda: self._opened(lease, era)))
         self._leases[caller.id] = lease
-        caller.on_leave(lease.instance.run.end)
+        caller.on_leave_weakly(lease.instance.run.end)
         return lease
 
     async def _send(self, lease: _Lease, call: Call) -> Json:
