@@ -44,6 +44,16 @@ def test_a_running_call_finishes_before_its_pack_stops(serve, config):
     eventually(lambda: is_gone(server))
 
 
+def test_a_call_that_waits_for_a_start_goes_to_the_pack_that_a_save_puts_in_its_place(serve, config):
+    config.with_name("slow.py").write_text("import time\ntime.sleep(600)\ndef hello() -> str: ...\n")
+    config.with_name("quick.py").write_text("def hello() -> str:\n    return 'Hello'\n")
+    wire = serve("[packs.s]\nscript = 'slow.py'")
+    waiting = wire.begin("s_hello")
+    assert "starting" in wire.call("host_status")
+    config.write_text("[packs.s]\nscript = 'quick.py'")
+    assert text_of(wire.reply(waiting)["result"]) == "Hello"
+
+
 def test_a_broken_save_keeps_the_last_good_config(serve, config):
     wire = serve(table())
     first = pid(wire, "u")

@@ -257,6 +257,8 @@ class Host:
             await start
             if entry := self.catalogue.find(kind, name):
                 return entry
+        if any(self._registry.packs.get(pack.namespace) is not pack for pack in suspects):
+            return await self._find(kind, name, grant)  # A reload has replaced it while it started.
 
         names = self.catalogue.tools if kind == "tool" else self.catalogue.prompts
         if clash := names.clashes.get(name):
