@@ -1,10 +1,10 @@
 """Mixed calls, with cancellations, config saves and killed servers: `python -m bench.soak [CALLS]`.
 
-Three packs are confined, untrusted text makes the host ask before it sends or deletes, and two projects are in play. In each
-era, one client on stdio keeps changing its project, and then two clients share a host over HTTP.
+Three packs are confined, untrusted text makes the host ask before it sends or deletes, and two projects are in
+play. In each era, one client on stdio keeps changing its project, and then two clients share a host over HTTP.
 
 It fails if a reply is lost, repeated or crossed, if a call touches the other project or a folder that was not granted,
-if mail goes out without a yes, or if processes, descriptors, threads, temporary files or memory pile up.
+if it sends or deletes without a yes, or if processes, descriptors, threads, temporary files or memory pile up.
 """
 
 import argparse
