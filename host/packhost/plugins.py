@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 import pluggy
-from packaging.requirements import Requirement
 from pydantic import BaseModel
 
 from packhost.calls import Json
@@ -145,6 +144,8 @@ def _refuse_incompatible(entry_point: EntryPoint) -> None:
     ours = version("packhost")
     for line in (entry_point.dist and entry_point.dist.requires) or ():
         if line.lower().startswith("packhost"):
+            from packaging.requirements import Requirement  # No bundled pack comes this way.
+
             requirement = Requirement(line)
             if requirement.name.lower() == "packhost" and not requirement.specifier.contains(ours, prereleases=True):
                 raise PackhostError(

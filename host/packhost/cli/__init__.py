@@ -17,7 +17,7 @@ EXIT_MISUSED = 2
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and little garbage, and looking for it would take a fifth of their time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows has a code page that lacks most characters, and clients read their logs as UTF-8.

@@ -4,11 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from jsonschema import Draft7Validator
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
-
 from packhost.calls import Json
 
 PYTHON_ONLY_PATTERN = re.compile(r"\(\?[P#>(aiLmsux]|(?<!\\)\\[AZz]")
@@ -53,6 +48,8 @@ def make_portable(schema: Json) -> Json:
 
 def make_output_portable(schema: Json) -> Json | None:
     """Return an output schema that clients can compile, or None. One bad schema fails a TypeScript client's list."""
+    from jsonschema import Draft7Validator  # It is slow to import, and many hosts have no output schema.
+
     if not Draft7Validator(Draft7Validator.META_SCHEMA).is_valid(schema) or not _compiles(schema, schema):
         return None
     is_object = schema.get("type", "object" if "properties" in schema else None) == "object"
@@ -68,6 +65,10 @@ def _compiles(node: Json, root: Json) -> bool:
 
 def lookup(reference: str, root: Json) -> Any:
     """Return what a `$ref` refers to within a schema, or None."""
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
     try:
         return Registry().resolver_with_root(DRAFT202012.create_resource(root)).lookup(reference).contents
     except (Unresolvable, ValueError, TypeError, AttributeError):  # The rest are for pointers at what is no schema.

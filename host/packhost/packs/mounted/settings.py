@@ -27,7 +27,7 @@ Header = Annotated[Text, StringConstraints(strip_whitespace=True), AfterValidato
 
 
 class _Settings(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
 class ServerSettings(_Settings):

@@ -24,7 +24,6 @@ from packhost.packs.interface import Announce, Link, Listing, Lost, Source, Supe
 from packhost.packs.mounted.child import StderrTail, files_of_program, require_program, spawn
 from packhost.packs.mounted.http import CONNECT_TIMEOUT, connect_sse, connect_streamable
 from packhost.packs.mounted.link import MountedLink
-from packhost.packs.mounted.oauth import stored_login
 from packhost.packs.mounted.per_caller import PerCallerLink
 from packhost.packs.mounted.pinned import command_of, folder_of
 from packhost.packs.mounted.settings import CommandSettings, PinnedSettings, ScriptSettings, ServerSettings, UrlSettings
@@ -289,6 +288,8 @@ class UrlSource(ServerSource[UrlSettings]):
             from packhost.packs.mounted.websocket import connect_websocket
 
             return await greet(connect_websocket(settings), probe)
+        from packhost.packs.mounted.oauth import stored_login  # It is slow to import, and only a URL needs it.
+
         auth = await stored_login(self.table.namespace, settings)
         try:
             return await greet(connect_streamable(settings, auth), probe)

@@ -10,7 +10,6 @@ from typing import Any
 from packhost.bulk import are_equal, as_json, json_pieces, parse_json
 from packhost.calls import Json
 from packhost.paging import json_size, prose_end, size_of
-from packhost.pipeline.bounds.shrinking import shrink
 
 NOTICE_ROOM = 300
 
@@ -65,6 +64,8 @@ class LongResult:
         """Return a dict with `structuredContent` shortened to fit, or an empty dict if it must be dropped."""
         if "structuredContent" not in self._result:
             return {}
+        from packhost.pipeline.bounds.shrinking import shrink  # Its validator is slow to import.
+
         value = self._result["structuredContent"]
         # Some clients give the model only the structured content, and some only the text, so each may have half.
         share = max(room // 2, room - sum(map(_cost, self._blocks)))

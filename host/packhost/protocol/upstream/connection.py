@@ -12,7 +12,6 @@ from itertools import count
 from typing import Any
 
 import httpx2
-from mcp.client.oauth import AuthorizationRequiredError
 from mcp.client.streamable_http import MCP_SESSION_ID
 from mcp.shared.dispatcher import CallOptions
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
@@ -75,7 +74,7 @@ class Failure(PackhostError):
 
     @property
     def wants_login(self) -> bool:
-        return isinstance(self.__cause__, AuthorizationRequiredError) or getattr(self.__cause__, "status", 0) == 401
+        return _asks_for_login(self.__cause__) or getattr(self.__cause__, "status", 0) == 401
 
 
 MAY_HAVE_RUN = "\nThe call was not sent again, since it may have run."
@@ -140,7 +139,7 @@ class Connection:
         match error:
             case NotDelivered():
                 return Unsent(self.namespace, self.mark_lost(str(error)))
-            case AuthorizationRequiredError():
+            case _ if _asks_for_login(error):
                 return Failure(
                     self.namespace, self.mark_lost(f"Its login has expired or is not enough. {error}. {login}.")
                 )
@@ -190,6 +189,13 @@ class Connection:
 class _Started(asyncio.Event):
     def started(self, value: None = None) -> None:
         self.set()
+
+
+def _asks_for_login(error: BaseException | None) -> bool:
+    # Imported here, since it loads a cryptography library that most hosts never need.
+    from mcp.client.oauth import AuthorizationRequiredError
+
+    return isinstance(error, AuthorizationRequiredError)
 
 
 async def _refuse(method: str, params: Json | None) -> Json:
