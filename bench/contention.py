@@ -23,7 +23,7 @@ from PIL import Image
 
 from bench import filesystem, git, notes, wide
 from bench.contention_server import rows
-from bench.harness import CLIENT, OLD, PROJECT, Server, describe_machine, mounted, packhost
+from bench.harness import CLIENT, OLD, Server, describe_machine, mounted, packhost
 from bench.network import Side, start_packhost
 from tests.support.documents import pdf_of, workbook_of
 
@@ -33,7 +33,7 @@ AFTERMATH = 0.15
 PAUSE = 0.002
 SECRET = "tok-4f9c1e7b2a8d6053"
 MASK = "[masked:API_TOKEN]"
-SERVER = [sys.executable, "-S", PROJECT / "bench/contention_server.py"]
+SERVER = wide.LARGE_SERVER
 TRIVIAL = [("fs_read", {"path": "small.txt"}), ("quick_echo", {"text": "small"})]
 CONFIG = f"""
 host.run = true

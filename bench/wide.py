@@ -1,6 +1,7 @@
-"""The host with ten times the usual number of servers and tools: `python -m bench.wide`."""
+"""The host's own features on ten times the usual input: `python -m bench.wide [servers|inputs]`."""
 
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from bench.harness import PACKHOST, PROJECT, configure, describe_machine, mounte
 SERVERS = (0, 10, 100)
 TOOLS_EACH = 50
 SERVER = [sys.executable, "-S", PROJECT / "tests/fixtures/unruly.py", "old"]
+LARGE_SERVER = [sys.executable, "-S", PROJECT / "bench/contention_server.py"]
 BUILT_IN = 17  # The tools that this server has of its own.
 NOUNS = ["invoice", "ticket", "photo", "contact", "order", "meeting", "branch"]
 VERBS = ["create", "delete", "list", "update", "share"]
@@ -39,7 +41,7 @@ def milliseconds(job: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(once() for _ in range(repeats))
 
 
-def measure(scratch: Path, servers: int) -> dict[str, float]:
+def measure_servers(scratch: Path, servers: int) -> dict[str, float]:
     (scratch / "tools.json").write_text(json.dumps(tools()))
     toml = "host.tools = 'search'\n" + "".join(mounted(f"s{n}", SERVER) for n in range(servers))
     option, env = configure(scratch, toml)
@@ -77,16 +79,85 @@ def measure(scratch: Path, servers: int) -> dict[str, float]:
     return figures
 
 
-def main() -> None:
-    describe_machine()
+def secrets(count: int) -> dict[str, str]:
+    return {f"API_TOKEN_{number}": f"tok-{number}-4f9c1e7b2a8d6053" for number in range(count)}
+
+
+def measure_inputs(scratch: Path, scale: int) -> dict[str, float]:
+    """Each job's name gives its size at a scale of 1."""
+    fields = {f"field_{number}": {"type": "string", "description": "One of many."} for number in range(500 * scale)}
+    many = [tool | {"name": f"{tool['name']}_{number}"} for number in range(15 * scale) for tool in tools()]
+    many.append({"name": "form", "inputSchema": {"type": "object", "properties": fields, "required": list(fields)}})
+    (scratch / "tools.json").write_text(json.dumps(many))
+    toml = "host.tools = 'search'\n" + mounted("big", LARGE_SERVER, env=secrets(1)) + mounted("many", SERVER)
+    option, env = configure(scratch, toml)
+
+    def command(expected: str, *words: str) -> None:
+        done = subprocess.run([*PACKHOST, *words, *option], env=env, capture_output=True, encoding="utf-8", check=True)
+        assert expected in done.stdout, done.stdout[:1000]
+
+    def call(expected: str, tool: str, /, **arguments: object) -> str:
+        text = host.call(tool, **arguments)
+        assert expected in text, text[:1000]
+        return text
+
+    def script(code: str, expected: object) -> None:
+        call(str(expected), "host_run", code=code)
+
+    def jobs() -> None:
+        for number in range(calls):
+            call(str(number), "host_job", tool="big_echo", arguments={"text": str(number)}, wait=10)
+
+    def read_to_the_end() -> None:
+        page = call("Cut at", "big_table", count=10_000 * scale)
+        while more := re.search(r'id="(\w+)", offset=(\d+)', page[-300:]):
+            page = host.call("host_more", id=more[1], offset=int(more[2]))
+        assert f"user{10_000 * scale - 2}@" in page
+
+    def fill_log() -> None:
+        file = scratch / "packhost/state/log/calls.jsonl"
+        file.write_bytes(file.read_bytes().splitlines(keepends=True)[-1] * 15_000 * scale)
+
+    rows, calls = json.dumps({"count": 10_000 * scale}), 100 * scale
+    figures = {"list: 500 tools, one of 500 fields": milliseconds(lambda: command("many_form", "list"))}
+    with packhost(scratch, toml) as host:
+        call("warm", "big_echo", text="warm")
+        host_jobs = {
+            "host_run: 100 calls": lambda: script(f"sum(int(big_echo(text='1')) for _ in [0] * {calls})", calls),
+            "host_run: 10,000 prints": lambda: script(f"for n in range({scale}0000): print(n)", 999),
+            "host_job: 100 jobs": jobs,
+            "host_more: 10,000 rows, to the end": read_to_the_end,
+            "an argument of 3,000 rows": lambda: call("Saved", "big_save", data=[{"a": "b"}] * 3000 * scale),
+        }
+        figures |= {name: milliseconds(job) for name, job in host_jobs.items()}
+        figures["status: 500 tools"] = milliseconds(lambda: command("big", "status"))
+        figures["host_search: 500 tools"] = milliseconds(lambda: call("share_", "host_search", query="share photo"))
+    with packhost(scratch / "secrets", mounted("big", LARGE_SERVER, env=secrets(10 * scale))) as host:
+        figures["a small call: 10 secrets"] = milliseconds(lambda: call("small", "big_echo", text="small"), 200)
+    figures["call: 10,000 rows"] = milliseconds(lambda: command("user9998@", "call", "big_table", rows))
+    figures["doctor: 500 tools"] = milliseconds(lambda: command("many", "doctor"))
+    fill_log()
+    figures["log: the end of 15,000 records"] = milliseconds(lambda: command("big_table", "log"))
+    return figures
+
+
+def print_table(heading: str, measure: Callable[[Path, int], dict[str, float]], sizes: tuple[int, ...]) -> None:
     columns = []
-    for servers in SERVERS:
+    for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            columns.append(measure(Path(folder).resolve(), servers))
-    print(f"{'ms, with this many servers of 50 tools':<40}", *(f"{servers:>9}" for servers in SERVERS))
+            columns.append(measure(Path(folder).resolve(), size))
+    print(f"{heading:<40}", *(f"{size:>9}" for size in sizes))
     for job in columns[-1]:
-        print(f"{job:<40}", *(f"{column[job]:>9.1f}" if job in column else " " * 9 for column in columns))
+        print(f"{job:<40}", *(f"{column[job]:>9.1f}" if job in column else " " * 9 for column in columns), flush=True)
+
+
+def main(parts: list[str]) -> None:
+    describe_machine()
+    if "servers" in parts:
+        print_table("ms, with this many servers of 50 tools", measure_servers, SERVERS)
+    if "inputs" in parts:
+        print_table("ms, at this many times the size", measure_inputs, (1, 10))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["servers", "inputs"])

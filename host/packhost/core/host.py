@@ -270,7 +270,7 @@ class Host:
         disabled = (pack for pack in self.config.disabled if could_own(pack, name) and grant.covers(pack))
         if not owners and (off := next(disabled, None)):
             raise NotFound(f'The pack "{off}" is off. The user can turn it on with enabled = true under [packs.{off}].')
-        suggestion = did_you_mean(name, self.catalogue.visible(names, grant))
+        suggestion = await run_in_thread(did_you_mean, name, self.catalogue.visible(names, grant))
         raise NotFound(f'Unknown {kind} "{name[:200]}".{suggestion}')
 
     async def _load_pipeline(self) -> None:

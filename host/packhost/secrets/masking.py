@@ -82,6 +82,8 @@ class Secrets:
     def mask(self, text: str, *, words: bool = True) -> str:
         """Mask the secrets in a text. Without `words`, a secret that is short or a plain word is left as it is."""
         masks = self._masks
+        if len(text) < MIN_PIECE_LENGTH and len(text) < len(next(reversed(masks), "")):
+            return text  # Too short to hold one, as most keys and values are.
         if present := [secret for secret in masks if secret in text and (words or not is_word(secret))]:
             # In one pass that steps over masks, since a mask may itself hold a short secret.
             issued = self._issued - masks.keys()
