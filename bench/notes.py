@@ -34,13 +34,25 @@ def id_of(number: int) -> str:
 
 
 def make_vault(vault: Path, size: int) -> None:
-    """Notes of about 2.5 kB, with front matter, tags, links and words as unevenly used as a language's."""
+    """Notes of about 5 kB, with as much markup as real ones, and words as unevenly used as a language's."""
     chance, weights = random.Random(1), list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+
+    def words(least: int, most: int) -> str:
+        return " ".join(chance.choices(WORDS, cum_weights=weights, k=chance.randint(least, most)))
+
+    def section(part: int) -> str:
+        items = "".join(f"- **{words(1, 2)}**: {words(2, 9)} `{words(1, 1)}`\n" for _ in range(chance.randint(1, 7)))
+        ending = [
+            f"- [ ] {words(3, 8)}\n",
+            f"| Name | Value |\n|---|---|\n| {words(1, 3)} | {words(2, 6)} |\n",
+            f"```sh\n{words(5, 20)}\n```\n",
+            f"> “{words(5, 20)}” — [café](https://example.com/{part})\n",
+        ][part]
+        return f"\n## Part {part}\n\n{words(20, 220)} [[Note {chance.randrange(size)}]]\n\n{items}\n{ending}"
+
     for number in range(size):
         text = f"---\ntags: [topic/{number % 30}]\nstatus: open\n---\n# Note {number}\n"
-        for section in range(4):
-            prose = " ".join(chance.choices(WORDS, cum_weights=weights, k=chance.randint(20, 130)))
-            text += f"\n## Part {section}\n\n{prose} [[Note {chance.randrange(size)}]]\n"
+        text += "".join(map(section, range(4)))
         text += "\n今天讨论了部署方案\n" * (number % 20 == 0) + "\nquince [[Note 1]]\n" * (number == 7)
         file = vault / f"{id_of(number)}.md"
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -99,6 +111,8 @@ def time_alone(ours: Server, vault: Path) -> None:
         "list": (id_of(0), "list", {}),
         "list by property": (id_of(0), "list", {"property": "status=open"}),
         "list by recent change": ("Note", "list", {"days": 1}),
+        "tasks": ("[ ]", "tasks", {}),
+        "tasks by tag": ("[ ]", "tasks", {"tag": "topic/7"}),
         "property names": ("status", "properties", {}),
         "outline": ("## Part 3", "read", {"id": id_of(7), "outline": True}),
     }
@@ -139,6 +153,7 @@ def time_starts(scratch: Path, vault: Path, query: str) -> None:
         with serve(scratch, vault) as ours:
             ours.request("ping")  # The host's own launch is timed elsewhere.
             once(job, partial(expect, query, ours, "notes_search", query=query))
+            print(f"{'memory after that':<44} packhost {ours.megabytes():.0f} MB", flush=True)
 
 
 def time_generated(scratch: Path, size: int) -> None:

@@ -19,7 +19,7 @@ def check_protected(
     Their new content comes from the commits in `incoming`. Without those it cannot be shown, so the user is not asked.
     `sources` are the commits that both the old and the new content come from, if those are known.
     """
-    guarded = protected_among(repo, names)
+    guarded = repo.protected_among(names)
     if guarded and sources:
         guarded -= published_among(repo, guarded, sources)
     if refused := {name for name in guarded if not (incoming and repo.roots.is_auto_run(repo.path_of(name)))}:
@@ -29,11 +29,6 @@ def check_protected(
         )
     if guarded:
         repo.roots.confirm_writes(_versions(repo, sorted(guarded), incoming))
-
-
-def protected_among(repo: Repository, names: Iterable[str]) -> set[str]:
-    by_path = {repo.path_of(name): name for name in names}
-    return {by_path[path] for path in repo.roots.protected_among(by_path)}
 
 
 def _versions(repo: Repository, names: list[str], commits: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:

@@ -18,7 +18,7 @@ _CHANGED_BY_EACH = ("diff-tree", "--stdin", "-r", "-c", "--root", "--no-commit-i
 
 def published_among(repo: Repository, names: Iterable[str], commits: Sequence[str]) -> set[str]:
     """Return the auto-run files that each commit has as a main line once had them."""
-    if not (auto_run := {name for name in names if repo.roots.is_auto_run(repo.path_of(name))}):
+    if not (auto_run := {name for name in repo.protected_among(names) if repo.roots.is_auto_run(repo.path_of(name))}):
         return set()
     if not (published := repo.ask("for-each-ref", "--format=%(objectname)", *_MAIN_LINES).split()):
         return set()

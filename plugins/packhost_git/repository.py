@@ -113,6 +113,11 @@ class Repository:
         """Return a file's path in the work tree, as a string, since making a `Path` costs more than most uses."""
         return f"{self.top}{os.sep}{name}"
 
+    def protected_among(self, names: Iterable[str]) -> set[str]:
+        """Return the protected and the auto-run files among these."""
+        by_path = {self.path_of(name): name for name in names}
+        return {by_path[path] for path in self.roots.protected_among(by_path)}
+
     def formatter(self) -> Callable[[str], str]:
         """Return a function that gives git's names the form that this pack and the others take back."""
         if self.keeps_names():

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from packhost_notes.names import key, name_of
@@ -51,7 +52,12 @@ class Graph:
         names = self._index.select("SELECT DISTINCT name FROM links")
         unknown = json.dumps([name for (name,) in names if name not in self._resolver.by_name])
         doubtful = self._mentions("WHERE instr(target, '/') OR name IN (SELECT value FROM json_each(?))", unknown)
-        return [mention for mention in doubtful if not self.destination(mention)]
+
+        @cache  # The notes of a folder tend to share their links, and each leads to the same place from all of them.
+        def is_broken(folder: str, target: str, is_wikilink: bool) -> bool:
+            return not self.destination(Mention(folder, 0, target, is_wikilink))
+
+        return [link for link in doubtful if is_broken(link.source[: link.source.rfind("/") + 1], *link[2:])]
 
     def unread(self) -> list[str]:
         """Return the notes that could not be read, whose links are therefore unknown."""

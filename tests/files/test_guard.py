@@ -236,3 +236,15 @@ def test_the_imports_of_a_package_in_a_protected_folder_are_not_read(roots, root
     assert roots.is_protected(root / "site/other.py")
     assert roots.is_protected(root / "helper.py")
     assert root / "site/pack/__init__.py" not in followed
+
+
+def test_many_paths_are_judged_as_each_is_alone(roots, root):
+    for folder in (".git", ".vscode", "bare/objects", "bare/refs", "env", "src"):
+        (root / folder).mkdir(parents=True)
+    (root / "env/pyvenv.cfg").touch()
+    (root / "src/link.txt").symlink_to(root / ".git/config")
+    (root / "linked").symlink_to(root / ".vscode", target_is_directory=True)
+    plain = ["bare/a.txt", "env/a.txt", "src/a.py", "src/LICENSE", "linked/a.txt"]
+    guarded = ["bare/HEAD", "env/bin", "env/bin/tool.sh", "src/link.txt", "linked/tasks.json", ".git/a.txt"]
+    paths = [str(root / name) for name in plain + guarded]
+    assert roots.protected_among(paths) == list(filter(roots.is_protected, paths)) == paths[len(plain) :]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packhost import NotFound, PackhostError
 from packhost.files import real_path
-from packhost_git.protection import check_protected, protected_among
+from packhost_git.protection import check_protected
 from packhost_git.repository import Repository, word
 from packhost_git.rewrites import differing
 from packhost_git.saving import after_saving, lossy_files, refuse_closed, uncommitted
@@ -59,8 +59,8 @@ def _add(repo: Repository, folder: Path, branch: str, at: str | None) -> str:
 
 
 def _guarded_only_in(there: Repository, here: Repository, names: list[str]) -> list[str]:
-    guarded = protected_among(there, names)
-    return sorted(guarded - protected_among(here, guarded))
+    guarded = there.protected_among(names)
+    return sorted(guarded - here.protected_among(guarded))
 
 
 def _remove(repo: Repository, folder: Path) -> str:
