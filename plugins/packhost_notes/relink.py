@@ -57,6 +57,8 @@ class Move:
                 self.doubtful.add(source)
         note = parse(text) if note.queries else note
         targets = [self.retarget(link, source) for link in note.links]
+        if targets == [link.target for link in note.links]:
+            return text
         pieces, position = [], 0
         for link, target in zip(note.links, targets, strict=True):
             if target != link.target:
