@@ -11,7 +11,19 @@ from pathlib import Path
 
 from bench.harness import PEERS, PROJECT, python_peer
 
-PARTS = ["launch", "calls", "mounted", "network", "contention", "filesystem", "git", "notes", "browser", "store"]
+PARTS = [
+    "launch",
+    "calls",
+    "mounted",
+    "network",
+    "contention",
+    "filesystem",
+    "large_files",
+    "git",
+    "notes",
+    "browser",
+    "store",
+]
 
 
 def main() -> int:

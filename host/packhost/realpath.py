@@ -36,7 +36,7 @@ def stored_spelling(path: str, known: Container[str] = ()) -> str:
             break
         names.append(_stored_name(folder, name) if _has_other_spellings(folder, name) else name)
         path = folder
-    return os.path.join(path, *reversed(names))
+    return os.path.join(path, os.sep.join(reversed(names))) if names else path
 
 
 def caseless(name: str) -> str:
@@ -64,12 +64,15 @@ def with_device_prefix(path: str) -> str:
 
 def _has_other_spellings(folder: str, name: str) -> bool:
     """Whether a name and another spelling of it both exist. Where case matters, this spares listing the folder."""
-    others = {name.translate(_ASCII_SWAP)}
+    others = {name.swapcase()} if name.isascii() else {name.translate(_ASCII_SWAP), name.upper(), name.lower()}
     if not name.isascii():
-        others |= {name.upper(), name.lower(), unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)}
+        others |= {unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)}
     others.discard(name)
-    exists = os.path.lexists
-    return any(exists(os.path.join(folder, other)) for other in others) and exists(os.path.join(folder, name))
+    prefix = folder.rstrip(os.sep) + os.sep
+    for other in others:
+        if os.path.lexists(prefix + other):
+            return os.path.lexists(prefix + name)
+    return False
 
 
 def _stored_name(folder: str, name: str) -> str:

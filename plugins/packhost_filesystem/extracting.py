@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from mcp.server.mcpserver import MCPServer
 
 from packhost import PackhostError
-from packhost.files import Change, Roots, composed, open_file
+from packhost.files import Change, Roots, composed, open_file, release_lock
 from packhost.hints import ADDS, NonEmpty
 from packhost.paging import plural
 from packhost_filesystem.archives import Member, open_archive, stem
@@ -23,9 +23,10 @@ def register(server: MCPServer, workspace: Workspace) -> None:
         """Unzip a zip or tar archive, by default into a new folder beside it. Never overwrites."""
         real = roots.resolve(path)
         with open_file(real) as file, open_archive(file) as every, workspace.history.change("extract") as change:
+            release_lock()
             chosen = _choose(every, members) if members else every
             folder = roots.resolve(destination or _default_folder(real, every), write=True)
-            targets = [(member, _target(folder, member)) for member in chosen]
+            targets = [(member, _target(roots, folder, member)) for member in chosen]
             outcomes = [(member, _unpack(roots, change, member, target)) for member, target in targets]
         files = sum(stat.S_ISREG(member.mode) and not reason for member, reason in outcomes)
         folders = [target if stat.S_ISDIR(member.mode) else target.parent for member, target in targets]
@@ -54,15 +55,15 @@ def _choose(members: list[Member], names: list[str]) -> list[Member]:
     return [member for member, path in zip(members, paths, strict=True) if path.startswith(starts)]
 
 
-def _target(folder: Path, member: Member) -> Path:
+def _target(roots: Roots, folder: Path, member: Member) -> Path:
     """Return where a member goes, which must be a free place inside the folder."""
     on_windows = PureWindowsPath(member.name)
     is_outside = on_windows.anchor or ".." in on_windows.parts or "\0" in member.name
     target = folder.joinpath(*PurePosixPath(member.name).parts)
-    if is_outside or not Path(os.path.realpath(target)).is_relative_to(folder):
-        raise PackhostError(f"Nothing was extracted: the member {member.name!r} leads outside {folder}.")
-    if os.name == "nt" and (":" in member.name or on_windows.is_reserved()):
+    if not is_outside and os.name == "nt" and (":" in member.name or on_windows.is_reserved()):
         raise PackhostError(f"Nothing was extracted: Windows does not allow the name {member.name!r}.")
+    if is_outside or not Path(os.path.realpath(roots.locate(target))).is_relative_to(folder):
+        raise PackhostError(f"Nothing was extracted: the member {member.name!r} leads outside {folder}.")
     _check_free(target, member)
     return target
 
@@ -76,6 +77,7 @@ def _unpack(roots: Roots, change: Change, member: Member, target: Path) -> str |
     """Write one member, or return the reason why it is left out."""
     if not (stat.S_ISREG(member.mode) or stat.S_ISDIR(member.mode)):
         return "it is a link or a device."
+    release_lock()  # Other changes can go ahead between two members.
     data = member.read() if stat.S_ISREG(member.mode) else None
     if roots.is_closed(target, data):
         return "it may hold keys or credentials."

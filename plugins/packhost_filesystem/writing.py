@@ -11,7 +11,17 @@ from mcp.server.mcpserver import MCPServer
 from pydantic import Field
 
 from packhost import PackhostError
-from packhost.files import Edit, EncodingInDoubt, detect_encoding, match_line_ends, open_file, read_text, release_lock
+from packhost.files import (
+    Edit,
+    EncodingInDoubt,
+    Text,
+    decode,
+    detect_encoding,
+    match_line_ends,
+    open_file,
+    read_text,
+    release_lock,
+)
 from packhost.hints import ADDS, ALTERS, READS, NonEmpty, same_data_as
 from packhost.paging import reply_size, take_lines
 from packhost_filesystem.closed import shows_credential
@@ -40,6 +50,7 @@ def _register_text_tools(server: MCPServer, workspace: Workspace) -> None:
         if path.endswith(("/", os.sep)):
             raise PackhostError(f"{path} names a folder. Add the file's name, or use mkdir.")
         with _suggesting_encoding(), history.change("append" if append else "write", permanent=permanent) as change:
+            change.take_turn(path)
             real = roots.resolve(path)
             existed = real.exists()
             data = _addition(real, content, encoding) if append and existed else _encoded(real, content, encoding)
@@ -56,6 +67,8 @@ def _register_text_tools(server: MCPServer, workspace: Workspace) -> None:
         with _suggesting_encoding(), history.change("edit") as change:
             if dry_run:
                 release_lock()
+            else:
+                change.take_turn(path)
             real = roots.resolve(path, write=dry_run)
             before = read_text(real, encoding)
             after = before.edited(edits)
@@ -65,7 +78,7 @@ def _register_text_tools(server: MCPServer, workspace: Workspace) -> None:
                 change.write(path, after.data)
         shown = workspace.show(real)
         outcome = f"Dry run: {shown} is unchanged." if dry_run else f"Edited {shown}. {receipt(change)}"
-        if shows_credential(roots, real, diff := _bounded_diff(before.content, after.content)):
+        if shows_credential(roots, real, diff := _bounded_diff(before, after)):
             diff = "[The diff is not shown, as it may hold keys or credentials.]"
         return f"{outcome}\n{diff}"
 
@@ -118,21 +131,23 @@ def _suggesting_encoding() -> Iterator[None]:
         raise PackhostError(f"{doubt} If you know the encoding, repeat the call with it as encoding.") from None
 
 
+def _opening(path: Path) -> bytes:
+    with open_file(path) as file:
+        return file.read(SAMPLE_BYTES)
+
+
 def _encoded(path: Path, content: str, stated: str | None) -> bytes:
-    sample = b""
-    if path.exists() and not stated:
-        with open_file(path) as file:
-            sample = file.read(SAMPLE_BYTES)
-    encoding = detect_encoding(sample, stated)
+    encoding = detect_encoding(_opening(path) if path.exists() and not stated else b"", stated)
     return encoding.bom + encoding.encode(content.removeprefix("\ufeff") if encoding.bom else content)
 
 
 def _addition(path: Path, content: str, stated: str | None) -> bytes:
-    text = read_text(path, stated)
+    # Nothing later in a file can change how ASCII is added to it, so a log of any size takes that at once.
+    text = decode(_opening(path), name=path) if content.isascii() and not stated else read_text(path, stated)
     bom = b"" if path.stat().st_size else text.encoding.bom
-    return bom + text.encoding.encode(match_line_ends(content, text.content))
+    return bom + text.encoding.encode(match_line_ends(content, text.line_end or ""))
 
 
-def _bounded_diff(before: str, after: str) -> str:
-    lines, is_cut = take_lines(unified_diff(before, after), reply_size(MAX_REPLY))
+def _bounded_diff(before: Text, after: Text) -> str:
+    lines, is_cut = take_lines(unified_diff(before.flat_pieces(), after.flat_pieces()), reply_size(MAX_REPLY))
     return "\n".join([*lines, "[The rest of the diff is left out.]"] if is_cut else lines)

@@ -14,6 +14,7 @@ import pytest
 
 from packhost import PackhostError
 from packhost.files import FileChanged, History, atomic, copying, read_text, release_lock, renames
+from packhost.files.lock import LARGE_BYTES
 from packhost.threads import run_in_thread
 from tests.files.trees import do, plant, snapshot
 
@@ -240,6 +241,16 @@ def test_a_change_that_lets_go_of_the_lock_still_overwrites_nothing(mount, roots
         with pytest.raises(FileChanged):
             change.write("a", b"ours")
     assert (root / "a").read_text() == "theirs"
+
+
+def test_a_small_change_does_not_wait_for_one_to_a_large_file(mount, roots, history, root):
+    plant(root, {"large": "x" * (LARGE_BYTES + 1), "small": "old"})
+    with history.change("edit") as change:
+        change.take_turn("large")
+        read_text(roots.resolve("large"))
+        do(History(mount, roots), ("write", "small", b"new"))
+        change.write("large", b"new")
+    assert (root / "small").read_text() == (root / "large").read_text() == "new"
 
 
 @pytest.mark.parametrize("same_host", [True, False])

@@ -1,4 +1,6 @@
 import codecs
+import tracemalloc
+from unittest import mock
 
 import pytest
 from hypothesis import assume, given
@@ -228,3 +230,62 @@ def test_what_the_encoding_cannot_hold_is_refused(content, codec, new):
 def test_what_is_not_text_is_refused(data, encoding, reason):
     with pytest.raises(PackhostError, match=reason):
         decode(data, encoding)
+
+
+def outcome(data, codec, edits):
+    """The edited text, or the refusal without its near misses."""
+    try:
+        return decode(data, codec).edited(edits).content
+    except PackhostError as refusal:
+        return str(refusal).partition("Nearest")[0].partition(" Nothing is near")[0]
+
+
+@given(
+    st.data(), st.sampled_from([*ALPHABETS, "iso2022_jp"]), st.sampled_from(["\n", "\r\n", "\r"]), st.integers(4, 20)
+)
+def test_the_size_of_a_block_makes_no_difference(data, codec, line_end, size):
+    alphabet = ALPHABETS.get(codec, "ab日本")[-3:] + "a\n"
+    content = data.draw(st.text(alphabet, min_size=1, max_size=60)) + "\n"
+    spans = st.tuples(st.integers(0, len(content) - 1), st.integers(1, 9))
+    olds = spans.map(lambda span: content[span[0] :][: span[1]])
+    edits = data.draw(st.lists(st.builds(Edit, olds, st.text(alphabet, max_size=4), st.booleans()), max_size=2))
+    file = f"-\n{content}".replace("\n", line_end).encode(codec)
+    whole = outcome(file, codec, edits)
+    with mock.patch("packhost.files.encoding.BLOCK_BYTES", size):
+        assert outcome(file, codec, edits) == whole
+        assert "".join(decode(file, codec).flat_pieces()) == f"-\n{content}"
+
+
+@pytest.mark.parametrize("line", ["row 1 of the table\r\n", "row 😀 of the table\n", "one long line, "])
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
+def test_an_edit_needs_little_more_memory_than_its_result(line, codec):
+    data = f"{line * 200_000}x=1{line * 200_000}".encode(codec)
+    tracemalloc.start()
+    try:
+        edited = decode(data).edited([Edit("x=1", "x=2")])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert edited.data.decode(codec) == data.decode(codec).replace("x=1", "x=2")
+    assert peak < len(data) + 6_000_000
+
+
+@pytest.mark.parametrize(("gap", "number"), [("\r\n", 70_001), (" ", 1)])
+def test_a_near_miss_is_found_deep_in_a_large_file(gap, number):
+    content = gap.join(f"row {number} holds the value {number * 7}" for number in range(100_000))
+    with pytest.raises(PackhostError) as refusal:
+        decode(content.encode()).edited([Edit("row 70000 holds teh value 490000", "")])
+    heading, quote = str(refusal.value).split("\n")[1:3]
+    assert heading == f"Nearest, at line {number}:"
+    assert "row 70000 holds the value 490000" in quote
+
+
+@pytest.mark.parametrize(("tail", "codec"), [(CHINESE, "gbk"), (JAPANESE, "iso2022_jp"), (FRENCH, "cp1252")])
+def test_an_encoding_is_told_from_the_end_of_a_large_file(tail, codec):
+    content = PROSE * 300 + tail * 5
+    assert decode(content.encode(codec)).content == content
+
+
+def test_a_bad_byte_is_placed_in_a_large_file():
+    with pytest.raises(PackhostError, match="byte 600000 is invalid"):
+        decode("é".encode() * 300_000 + b"\xff", "utf-8")

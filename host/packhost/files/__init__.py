@@ -9,18 +9,9 @@ from typing import TYPE_CHECKING
 from packhost.files.atomic import write_atomically, write_private
 from packhost.files.delta import common_length
 from packhost.files.edits import Edit, apply_edits, match_line_ends
+from packhost.files.encoding import Encoding, EncodingInDoubt, detect_encoding
 from packhost.files.spelling import as_on_disk, composed, spellings
-from packhost.files.text import (
-    Encoding,
-    EncodingInDoubt,
-    Text,
-    decode,
-    detect_encoding,
-    is_binary,
-    missing,
-    open_file,
-    read_text,
-)
+from packhost.files.text import Text, decode, is_binary, missing, open_file, read_text
 from packhost.files.times import local_time
 from packhost.files.trees import is_link, is_link_at, is_subfolder
 from packhost.files.windows_names import ImpossibleName

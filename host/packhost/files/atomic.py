@@ -53,22 +53,16 @@ def create(path: Path, data: bytes, *, mode: int = 0o666, flush: bool = True) ->
         _flush_folder(path.parent)
 
 
-def replace(
-    path: Path, data: bytes, is_expected: Callable[[Path], bool], links: Iterable[Path] = (), *, in_place: bool = False
-) -> None:
+def replace(path: Path, data: bytes, is_expected: Callable[[Path], bool], links: Iterable[Path] = ()) -> None:
     """Replace a file and its hard links, unless another program has changed it or is writing it.
 
     The file is checked just before it is replaced. What was displaced is checked again, and put back if it differs.
-    With `in_place`, a text file that does not shrink is written over, and so stays the same to a mount on it.
     """
     with staged(path) as draft:
         _write_draft(draft, data, path, 0o666)
         refuse_if_held(path)
         if not is_expected(path):
             raise FileChanged(path)
-        if in_place and len(data) >= path.stat().st_size:
-            _grow_in_place(path, data)
-            return
         try:
             is_displaced = _swap(draft, path)
         except OSError as error:
@@ -85,6 +79,32 @@ def replace(
             os.link(path, twin)
             when_free(link, partial(twin.replace, link))
     _flush_folder(path.parent)
+
+
+def write_over(path: Path, data: bytes, is_expected: Callable[[Path], bool]) -> None:
+    """Do as `replace` does for a text file, but keep it the same file to a mount on it, unless it has to shrink.
+
+    Blank lines claim the space first and one call writes the rest, so a kill or a full disk does no harm.
+    """
+    refuse_if_held(path)
+    if not is_expected(path):
+        raise FileChanged(path)
+    if len(data) < path.stat().st_size:
+        replace(path, data, is_expected)
+        return
+    with when_free(path, lambda: path.open("r+b", buffering=0)) as file:
+        size = file.seek(0, os.SEEK_END)
+        try:
+            while (missing := len(data) - file.tell()) > 0:
+                file.write(b"\n" * missing)
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise
+        file.seek(0)
+        while rest := data[file.tell() :]:
+            file.write(rest)
+        os.fsync(file.fileno())
 
 
 def remove_if(path: Path, is_expected: Callable[[Path], bool]) -> None:
@@ -207,23 +227,6 @@ def _swap(draft: Path, path: Path) -> bool:
         if is_kept := displaced.exists():
             displaced.rename(draft)
     return is_kept
-
-
-def _grow_in_place(path: Path, data: bytes) -> None:
-    """Write over a text file in one call. Blank lines claim the space first, so a kill or full disk does no harm."""
-    with when_free(path, lambda: path.open("r+b", buffering=0)) as file:
-        size = file.seek(0, os.SEEK_END)
-        try:
-            while (missing := len(data) - file.tell()) > 0:
-                file.write(b"\n" * missing)
-            os.fsync(file.fileno())
-        except OSError:
-            file.truncate(size)
-            raise
-        file.seek(0)
-        while rest := data[file.tell() :]:
-            file.write(rest)
-        os.fsync(file.fileno())
 
 
 def _rewrite_in_place(path: Path, data: bytes, is_expected: Callable[[Path], bool], draft: Path) -> None:

@@ -17,7 +17,7 @@ from packhost.errors import PackhostError, explain
 from packhost.files import appending, atomic, copying, journal, trees, writers
 from packhost.files.delta import apply_delta, make_delta
 from packhost.files.journal import Journal, Step, StoredChange
-from packhost.files.lock import HistoryUnusable, WriteLock, check_cancelled
+from packhost.files.lock import HistoryUnusable, WriteLocks, check_cancelled
 from packhost.files.reads import Reads, Seen, stamp_of
 from packhost.files.renames import rename_new, respell
 from packhost.files.roots import Roots
@@ -26,7 +26,7 @@ from packhost.files.writers import FileChanged
 from packhost.realpath import caseless
 
 SMALL_BYTES = 1 << 20
-TURN_SECONDS = 0.25
+TURN_SECONDS = 0.02
 """How long a run of quick moves, copies and deletes keeps the lock."""
 NEARLY_FULL_BYTES = 16 << 20
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -36,7 +36,7 @@ class Change:
     """One undoable change, whose steps take effect at once. Missing folders are made, and only `write` overwrites."""
 
     def __init__(
-        self, roots: Roots, store: Journal, lock: WriteLock, entry: StoredChange, reads: Reads, *, permanent: bool
+        self, roots: Roots, store: Journal, lock: WriteLocks, entry: StoredChange, reads: Reads, *, permanent: bool
     ) -> None:
         self.id = entry.id
         self.undoable = True
@@ -52,23 +52,27 @@ class Change:
         """Whether no step has been taken, in which case nothing is stored under the id."""
         return self._entry.number is None
 
+    def take_turn(self, path: str | Path) -> None:
+        """Wait for the turn to rewrite a file that may be large. Call this first, so that no small change waits."""
+        self._lock.acquire(_size_of(self._roots.locate(path)))
+
     def write(self, path: str | Path, data: bytes, *, is_copy: bool = False) -> None:
         """Create or replace a file. Through a symlink, that is the file it leads to.
 
         Raises `FileChanged` if another program has changed the file since this change first looked at it.
         `is_copy` says that the data is stored elsewhere too, so a new file need not wait for the disk.
         """
-        path = self._roots.resolve(path, write=True)
+        path, confirm = self._roots.resolve_rewrite(path)
         self._roots.check_content(path, data)
-        self._roots.confirm_rewrite(path, lambda _: data)
-        self._lock.acquire()
+        confirm(lambda _: data)
+        self._lock.acquire(max(_size_of(path), len(data)))
         seen = self._reads.pop(path)
         if seen.data is None and seen.stamp != stamp_of(path):
             raise FileChanged(path)
         if os.path.lexists(path):
             self._overwrite(path, data, seen)
         elif seen.data is None:
-            self.mkdir(path.parent)
+            self._make_folders(path.parent)
             with self._step(Step("created", path, digest=(digest := trees.digest(data)))):
                 atomic.create(path, data, flush=not is_copy)
             self._rollback.append(partial(_remove_unchanged, path, digest))
@@ -77,10 +81,10 @@ class Change:
 
     def append(self, path: str | Path, data: bytes) -> None:
         """Add to the end of a file in place, whatever other programs add, or create the file."""
-        path = self._roots.resolve(path, write=True)
+        path, confirm = self._roots.resolve_rewrite(path)
         if os.path.lexists(path):
-            self._roots.confirm_rewrite(path, lambda old: old + data)
-        self._lock.acquire()
+            confirm(lambda old: old + data)
+        self._lock.acquire(_size_of(path))
         self._reads.pop(path)
         if not os.path.lexists(path):
             self.write(path, data)
@@ -91,14 +95,7 @@ class Change:
         self._append(path, data)
 
     def mkdir(self, path: str | Path) -> None:
-        path = self._roots.resolve(path)
-        for folder in reversed(list(takewhile(lambda folder: not folder.is_dir(), chain([path], path.parents)))):
-            if os.path.lexists(folder) and not folder.is_dir():
-                raise PackhostError(f"{folder} is a file, not a folder.")
-            with self._step(Step("made", self._roots.resolve(folder, write=True))):
-                folder.mkdir(exist_ok=True)
-            self._reads.pop(folder)
-            self._rollback.append(partial(_remove_if_empty, folder))
+        self._make_folders(self._roots.resolve(path))
 
     def move(self, source: str | Path, destination: str | Path, *, exact: bool = False) -> None:
         """Move a file, a folder, or a symlink itself. With `exact`, another spelling of the new name may exist."""
@@ -106,7 +103,7 @@ class Change:
         destination = self._free_destination(destination, source, renaming=True, exact=exact)
         self._give_way(source)
         self._roots.check_transfer(source, destination, moving=True)
-        self.mkdir(destination.parent)
+        self._make_folders(destination.parent)
         self._move(Step("moved", source, str(destination)), source, destination)
 
     def copy(self, source: str | Path, destination: str | Path) -> None:
@@ -114,7 +111,7 @@ class Change:
         destination = self._free_destination(destination, source)
         self._give_way(source)
         self._roots.check_transfer(source, destination, moving=False)
-        self.mkdir(destination.parent)
+        self._make_folders(destination.parent)
         with self._step(step := Step("created", destination)) as row, atomic.staged(destination) as draft:
             copying.Mirror(moving=False).update(source, draft, check_cancelled)
             self._journal.amend(row, step := step._replace(digest=trees.fingerprint(draft)))
@@ -161,13 +158,14 @@ class Change:
         path = self._free_destination(path, kept, exact=True)
         self._give_way(kept)
         self._roots.check_removal(kept, path, undoable=True)
-        self.mkdir(path.parent)
+        self._make_folders(path.parent)
         self._move(Step("created", path, digest=trees.fingerprint(kept)), kept, path)
 
     def cut(self, path: Path, offset: int, data: bytes) -> None:
         """Take an addition out of a file, and keep all that has been added after it."""
-        self._roots.confirm_rewrite(path, lambda old: old[:offset] + old[offset + len(data) :])
-        self._lock.acquire()
+        path, confirm = self._roots.resolve_rewrite(path)
+        confirm(lambda old: old[:offset] + old[offset + len(data) :])
+        self._lock.acquire(_size_of(path))
         self._writable_links(path)
         with suppress(FileChanged):
             with self._step(Step("cut", path, str(offset), content=data)):
@@ -187,6 +185,15 @@ class Change:
             except (PackhostError, OSError) as error:
                 failures.append(explain(error))
         return failures
+
+    def _make_folders(self, path: Path) -> None:
+        for folder in reversed(list(takewhile(lambda folder: not folder.is_dir(), chain([path], path.parents)))):
+            if os.path.lexists(folder) and not folder.is_dir():
+                raise PackhostError(f"{folder} is a file, not a folder.")
+            with self._step(Step("made", self._roots.resolve(folder, write=True))):
+                folder.mkdir(exist_ok=True)
+            self._reads.pop(folder)
+            self._rollback.append(partial(_remove_if_empty, folder))
 
     def _overwrite(self, path: Path, data: bytes, seen: Seen) -> None:
         links, old = self._writable_links(path), seen.data
@@ -322,6 +329,13 @@ class Change:
             f"{path} has a hard link outside the roots, which would change with it. "
             "To part them, copy the file, delete it, and move the copy back."
         )
+
+
+def _size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
 
 
 def _is_short(old: bytes, data: bytes) -> bool:

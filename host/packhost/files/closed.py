@@ -4,13 +4,13 @@ import os
 import re
 import stat
 from collections.abc import Sequence
-from contextlib import suppress
 from enum import Enum, auto
 from functools import cache, lru_cache
 from pathlib import Path
 
 from packhost.files import credentials, names
 from packhost.files.names import Patterns, compile_patterns, fold
+from packhost.files.trees import digest
 from packhost.hooks import Mount
 from packhost.versions import file_version
 
@@ -19,6 +19,7 @@ JUDGED_BYTES = 4 << 20
 OPENING_BYTES = 64 << 10
 """How much a listing judges of a file with no credential's name, since it shows nothing that the file holds."""
 
+_WORTH_HASHING = 16 << 10
 _DOT_ENV = re.compile(r"(?i)(?<=[/\\]\.env)[/\\]")
 _DATALESS, _RECALL_ON_ACCESS = 0x40000000, 0x400000  # How macOS and Windows mark a file that is only in the cloud.
 
@@ -55,7 +56,7 @@ _UNSUSPECTED = (Kind.DATA, Kind.SOURCE, Kind.FIXTURE)
 class ClosedFiles:
     def __init__(self, mount: Mount, roots: Sequence[Path], open_files: Sequence[str]) -> None:
         self._private = (fold(os.path.realpath(mount.state_folder)), fold(os.path.realpath(mount.cache_folder)))
-        self._roots = sorted((fold(str(root)) for root in roots), key=len, reverse=True)
+        self._roots = tuple(sorted((fold(str(root)) for root in roots), key=len, reverse=True))
         self._opened = compile_patterns(open_files)
 
     def is_closed(
@@ -65,12 +66,14 @@ class ClosedFiles:
         if (kind := self._rule_for(path := str(path))) is None or kind is Kind.STORE:
             return kind is Kind.STORE
         if isinstance(content, bytes):
-            return _judge(kind, content[:JUDGED_BYTES])
-        with suppress(OSError, ValueError):
+            return _judge_once(kind, content[:JUDGED_BYTES])
+        try:
             status = os.stat(file := content or path)  # noqa: PTH116
             if stat.S_ISREG(status.st_mode) and (fetch or not _is_in_cloud(status)):
                 is_glance = not whole and kind in _UNSUSPECTED and status.st_size > OPENING_BYTES
                 return _judge_file(kind, file, file_version(status), OPENING_BYTES if is_glance else JUDGED_BYTES)
+        except (OSError, ValueError):
+            pass
         return False
 
     def has_credential_name(self, path: str | Path) -> bool:
@@ -107,8 +110,12 @@ class ClosedFiles:
 
     def _lies_in(self, folders: set[str], folded: str) -> bool:
         """Whether one of the folders between a path and its root has one of these names."""
-        inside = next((folded[len(root) :] for root in self._roots if folded.startswith(root)), "")
-        return not folders.isdisjoint(inside.split("/")[:-2])
+        return not folders.isdisjoint(_names_below(self._roots, folded[: folded.rfind("/", 0, -1) + 1]))
+
+
+@lru_cache(maxsize=256)
+def _names_below(roots: tuple[str, ...], folder: str) -> list[str]:
+    return next((folder[len(root) :].split("/") for root in roots if folder.startswith(root)), [])
 
 
 @cache
@@ -132,7 +139,21 @@ def _judge_file(kind: Kind, path: str, version: int, size: int) -> bool:
     with open(path, "rb") as file:  # noqa: PTH123
         data = file.read(OPENING_BYTES)
         is_enough = len(data) < OPENING_BYTES or kind is Kind.FIXTURE or not credentials.as_text(data)
-        return _judge(kind, data if is_enough else data + file.read(size - len(data)))
+        return _judge_once(kind, data if is_enough else data + file.read(size - len(data)))
+
+
+def _judge_once(kind: Kind, data: bytes) -> bool:
+    """Judge some bytes, unless that has just been done, as when a file is written and then used. A hash is quicker."""
+    if len(data) < _WORTH_HASHING:
+        return _judge(kind, data)
+    if not (verdicts := _verdicts_on(kind, digest(data))):
+        verdicts.append(_judge(kind, data))
+    return verdicts[0]
+
+
+@lru_cache(maxsize=64)
+def _verdicts_on(kind: Kind, hash: str) -> list[bool]:
+    return []
 
 
 def _judge(kind: Kind, data: bytes) -> bool:

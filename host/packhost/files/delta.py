@@ -4,6 +4,7 @@ A delta is a run of records. Each has three numbers and then some bytes: take `l
 and add the `count` bytes that follow.
 """
 
+import io
 import struct
 from typing import AnyStr
 
@@ -27,12 +28,15 @@ def make_delta(base: bytes, target: bytes) -> bytes:
 
 
 def apply_delta(base: bytes, delta: bytes) -> bytes:
-    pieces, position = list[memoryview](), 0
+    """Return the version that a delta describes. Long pieces are copied in parts, so that other threads can run."""
+    output, position = io.BytesIO(), 0
     while position < len(delta):
         offset, length, count = _RECORD.unpack_from(delta, position)
         position += _RECORD.size + count
-        pieces += [memoryview(base)[offset : offset + length], memoryview(delta)[position - count : position]]
-    return b"".join(pieces)
+        for piece in (memoryview(base)[offset : offset + length], memoryview(delta)[position - count : position]):
+            for start in range(0, len(piece), _CHUNK):
+                output.write(piece[start : start + _CHUNK])
+    return output.getvalue()
 
 
 def common_length(one: AnyStr, start: int, other: AnyStr, other_start: int) -> int:

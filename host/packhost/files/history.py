@@ -15,7 +15,7 @@ from packhost.errors import NotFound, PackhostError, explain
 from packhost.files import atomic, journal
 from packhost.files.change import Change
 from packhost.files.journal import Journal, Step, StoredChange
-from packhost.files.lock import HistoryUnusable, WriteLock, current_lock
+from packhost.files.lock import HistoryUnusable, WriteLocks, current_lock
 from packhost.files.reads import Reads, current_reads
 from packhost.files.reversal import Conflict, reverse, was_taken
 from packhost.files.roots import Roots
@@ -44,7 +44,7 @@ class History:
     def __init__(self, mount: Mount, roots: Roots) -> None:
         self._namespace, self._roots = mount.namespace, roots
         folder = mount.state_folder / "history"
-        self._journal, self._lock = Journal(folder), WriteLock(folder)
+        self._journal, self._lock = Journal(folder), WriteLocks(folder)
 
     @contextmanager
     def change(self, action: str, *, permanent: bool = False) -> Iterator[Change]:

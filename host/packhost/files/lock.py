@@ -1,7 +1,8 @@
 """The locks of the undo history. A crash releases them all.
 
 The write lock makes packs and hosts take turns to read a file and rewrite it. Nothing is lost without it, since each
-step checks for other writers, so a change lets go of it before slow work. A claim marks one change as in use.
+step checks for other writers, so a change lets go of it before slow work. Large files have a write lock of their own,
+so that no small change waits for one. A claim marks one change as in use.
 """
 
 import os
@@ -16,11 +17,12 @@ from pathlib import Path
 
 import anyio
 import anyio.from_thread
-from filelock import FileLock, Timeout
+from filelock import lock_descriptor, unlock_descriptor
 
 from packhost.errors import PackhostError
 
 LOCK_TIMEOUT = 30
+LARGE_BYTES = 2 << 20
 _POLL = 0.005
 
 
@@ -34,11 +36,29 @@ class HistoryUnusable(PackhostError):
         )
 
 
-class WriteLock:
-    """The lock that all of a user's packs and hosts share: a write transaction on an empty SQLite database."""
+class WriteLocks:
+    """The two write locks that all of a user's packs and hosts share. A thread holds at most one."""
 
     def __init__(self, folder: Path) -> None:
-        self._file = folder / "lock.db"
+        self._usual, self._large = _WriteLock(folder / "lock.db"), _WriteLock(folder / "large.db")
+
+    def acquire(self, size: int = 0) -> None:
+        """Take the lock for a file of this size. A call that is cancelled meanwhile raises, and never gets it."""
+        wanted, other = (self._large, self._usual) if size > LARGE_BYTES else (self._usual, self._large)
+        other.release()
+        wanted.acquire()
+
+    def release(self, if_held_for: float = 0) -> None:
+        """Let go of the lock, if this thread has had one for at least so many seconds."""
+        self._usual.release(if_held_for)
+        self._large.release(if_held_for)
+
+
+class _WriteLock:
+    """A lock for threads and processes: a write transaction on an empty SQLite database."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
         self._db: sqlite3.Connection | None = None
         # Threads queue here, so that only other processes have to poll.
         self._queue = threading.Lock()
@@ -46,7 +66,6 @@ class WriteLock:
         self._since = 0.0
 
     def acquire(self) -> None:
-        """Take the lock, unless this thread has it. A call that is cancelled meanwhile raises, and never gets it."""
         if self._holder == threading.get_ident():
             return
         deadline = time.monotonic() + LOCK_TIMEOUT
@@ -64,7 +83,6 @@ class WriteLock:
         self._since = time.monotonic()
 
     def release(self, if_held_for: float = 0) -> None:
-        """Let go of the lock, if this thread has had it for at least so many seconds."""
         if self._holder == threading.get_ident() and time.monotonic() - self._since >= if_held_for:
             if self._db:
                 self._db.rollback()
@@ -88,7 +106,7 @@ class WriteLock:
         return True
 
 
-current_lock: ContextVar[WriteLock | None] = ContextVar("lock", default=None)
+current_lock: ContextVar[WriteLocks | None] = ContextVar("lock", default=None)
 
 
 def release_lock() -> None:
@@ -103,22 +121,40 @@ def release_lock() -> None:
 @contextmanager
 def claim(folder: Path, name: str, timeout: float = 0) -> Iterator[bool]:
     """Mark a name as in use for the block. Yields False if a live thread or process has claimed it already."""
-    file = folder / "claims" / name
-    lock, is_ours = FileLock(file, timeout), True
-    try:
-        make_private_folder(folder)
-        lock.acquire()
-    except Timeout:
-        is_ours = False
-    except OSError:
-        pass  # On a full disk nobody can make a claim, and a permanent delete must still go ahead.
+    file, deadline = folder / f"claims/{name}", time.monotonic() + timeout
+    descriptor, is_ours = None, True
+    with suppress(OSError):  # On a full disk nobody can make a claim, and a permanent delete must still go ahead.
+        while (descriptor := _open_locked(file)) is None and time.monotonic() < deadline:
+            time.sleep(_POLL)
+        is_ours = descriptor is not None
     try:
         yield is_ours
     finally:
-        lock.release()
-        if is_ours and not timeout:  # A file that others may be waiting on has to stay.
+        if descriptor is not None:
             with suppress(OSError):
-                file.unlink()
+                unlock_descriptor(descriptor)
+            os.close(descriptor)
+            if not timeout:  # A file that others may be waiting on has to stay.
+                with suppress(OSError):
+                    file.unlink()
+
+
+def _open_locked(file: Path) -> int | None:
+    """Return a locked descriptor, or None if the file is locked already. A `FileLock` costs a fifth of a small edit."""
+    try:
+        descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o600)
+    except FileNotFoundError:
+        make_private_folder(file.parent.parent)
+        file.parent.mkdir(exist_ok=True)
+        descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o600)
+    is_locked = False
+    try:
+        # The last holder may have removed the file between its opening and its locking here.
+        is_locked = lock_descriptor(descriptor, blocking=False) and os.fstat(descriptor).st_nlink > 0
+    finally:
+        if not is_locked:
+            os.close(descriptor)
+    return descriptor if is_locked else None
 
 
 def check_cancelled() -> None:

@@ -63,7 +63,7 @@ def was_taken(step: Step) -> bool:
 
 
 def _reverse_write(step: Step, change: Change) -> None:
-    path = step.path
+    change.take_turn(path := step.path)
     if not _is_file(path) or digest(data := path.read_bytes()) != step.digest:
         raise _changed(path)
     note_read(path, data)

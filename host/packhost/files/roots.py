@@ -18,7 +18,7 @@ from packhost.files.project import current_project, path_formatter
 from packhost.files.reads import note_read
 from packhost.files.spelling import as_on_disk
 from packhost.files.tree_checks import TreeChecks
-from packhost.files.trees import is_link_at
+from packhost.files.trees import check_depth, is_link_at
 from packhost.files.windows_names import check_names
 from packhost.hooks import Mount
 from packhost.realpath import real_path, stored_spelling, without_device_prefix
@@ -26,6 +26,9 @@ from packhost.realpath import real_path, stored_spelling, without_device_prefix
 MAX_PATH_LENGTH = 4096
 # The surrogates left out stand for the bytes of a name that is not UTF-8.
 _IMPOSSIBLE = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
+
+Rewrite = Callable[[bytes], bytes]
+"""Makes a file's new bytes from its old ones."""
 
 
 class Roots:
@@ -108,22 +111,9 @@ class Roots:
         on, a name that does not exist stands for its composed or decomposed spelling if that does. With `exact` and
         without `follow`, the last name also keeps the case that it was given in.
         """
-        given = self._absolute(path) if exact else as_on_disk(self._absolute(path))
-        by_name = not follow and given.name not in ("", "..")
-        real = self._real(given.parent) / given.name if by_name else self._real(given)
-        if by_name and not exact:
-            real = self._respelt(real)
-        if not self.contains(real):
-            if not self._is_download(real):
-                raise self._outside(path)
-            if write:
-                raise PackhostError(f"{path} is among the downloads, which are read-only. Copy it into a root first.")
-        forms = [real] if given is real or given.name == ".." else [real, given]
-        for form in forms:
-            if self._closed_files.is_closed(form):
-                raise self._closed(path)
+        forms = self._forms(path, write=write, follow=follow, exact=exact)
+        real = forms[0]
         if write:
-            self._refuse_read_only(real, path)
             self._check_guard(forms, path, ask=ask and not current_lock.get())
         elif (call := call_in_context.get(None)) and self._is_download(real):
             call.flow.note_untrusted(f"the download {real.name}")
@@ -146,10 +136,17 @@ class Roots:
         self._refuse_roots_under(at)
         self._confirm(lambda: self._trees.removal(tree, at, undoable=undoable))
 
-    def confirm_rewrite(self, real: Path, rewrite: Callable[[bytes], bytes]) -> None:
-        """Ask the user before an auto-run file is changed. `rewrite` makes its new bytes from its old ones."""
-        if kind := self._guard.protector(real).of(real):
-            confirm(lambda: [Alteration.of_rewrite(real, kind, rewrite)], self.is_closed, must_fit=True)
+    def resolve_rewrite(self, path: str | Path) -> tuple[Path, Callable[[Rewrite], None]]:
+        """Resolve a file that is to be written, and return a function that asks the user if it runs by itself."""
+        forms = self._forms(path, write=True)
+        real, kind = forms[0], self._check_guard(forms, path, ask=False)
+        note_read(real)
+
+        def confirm_rewrite(rewrite: Rewrite) -> None:
+            if kind:
+                confirm(lambda: [Alteration.of_rewrite(real, kind, rewrite)], self.is_closed, must_fit=True)
+
+        return real, confirm_rewrite
 
     def confirm_writes(self, versions: Iterable[tuple[str | Path, bytes | None]]) -> None:
         """Ask the user once about the auto-run files among these, each with its new bytes or None for a removal."""
@@ -166,7 +163,8 @@ class Roots:
             )
 
     def contains(self, real: PurePath) -> bool:
-        return any(real.is_relative_to(folder) for folder in self.folders)
+        # The first test settles most paths, in a tenth of the time. The second knows that Windows ignores case.
+        return any(real.parts[: len(root.parts)] == root.parts or real.is_relative_to(root) for root in self.folders)
 
     def is_closed(self, path: str | Path, opening: bytes | None = None) -> bool:
         """Whether an absolute path is a key or credential file. It reads the start of the file, and resolves no link.
@@ -199,8 +197,28 @@ class Roots:
         """Whether an absolute path is one of those which the user can let a tool change."""
         return self._kind_of(path) not in (None, *PROTECTED)
 
-    def _check_guard(self, forms: list[Path], shown: str | Path, *, ask: bool) -> None:
-        """Check a path that is to be written. `forms` holds its real form and, if that differs, the one given."""
+    def _forms(self, path: str | Path, *, write: bool, follow: bool = True, exact: bool = False) -> list[Path]:
+        """Return a path's real form and, if it differs, the one given. Refuses what is outside, closed or read-only."""
+        given = self._absolute(path) if exact else as_on_disk(self._absolute(path))
+        by_name = not follow and given.name not in ("", "..")
+        real = self._real(given.parent) / given.name if by_name else self._real(given)
+        if by_name and not exact:
+            real = self._respelt(real)
+        if not self.contains(real):
+            if not self._is_download(real):
+                raise self._outside(path)
+            if write:
+                raise PackhostError(f"{path} is among the downloads, which are read-only. Copy it into a root first.")
+        forms = [real] if given is real or given.name == ".." else [real, given]
+        for form in forms:
+            if self._closed_files.is_closed(form):
+                raise self._closed(path)
+        if write:
+            self._refuse_read_only(real, path)
+        return forms
+
+    def _check_guard(self, forms: list[Path], shown: str | Path, *, ask: bool) -> str | None:
+        """Check the forms of a path that is to be written, and return its kind if it is an auto-run file."""
         protector = self._guard.protector(real := forms[0])
         kinds = [protector.of(form) for form in forms]
         for kind in kinds:
@@ -210,6 +228,7 @@ class Roots:
         kind = kinds[0] or kinds[-1] or CONFIG_FOLDERS.get(real.name.casefold())
         if ask and kind and not is_model_weights(str(real), content_at(real)):
             confirm_unknown(real, kind)
+        return kinds[0] or kinds[-1]
 
     def _kind_of(self, path: str | Path) -> str | None:
         return self._kind_with(path, self._real, self._guard.protector)
@@ -243,6 +262,7 @@ class Roots:
         text = without_device_prefix(str(path))
         typed = Path(text).expanduser() if text[:2] in ("~", "~/", "~\\") else Path(text)
         given = typed if typed.is_absolute() else self.start / typed
+        check_depth(str(given))
         # Windows would sign in to another computer's share just to resolve a path on it.
         if given.drive.startswith("\\\\") and not (self.contains(given) or self._is_download(given)):
             raise self._outside(path)

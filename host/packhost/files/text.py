@@ -1,99 +1,52 @@
 """Reading and editing text files while keeping their encoding, BOM and line ends."""
 
-import codecs
+import io
 import os
 import re
 import stat
 from collections import defaultdict, deque
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 from packhost.errors import NotFound, PackhostError, did_you_mean
-from packhost.files.detection import ASCII, detect
-from packhost.files.edits import Edit, Splice, apply_splices, find_splices
+from packhost.files.edits import Edit, Splice, apply_splices, find_splices, locate, match_line_ends, smallest_splice
+from packhost.files.encoding import Encoding, EncodingInDoubt, detect_encoding
+from packhost.files.flat import FlatText, flat_bytes, flatten
 from packhost.files.reads import note_read
 from packhost.files.writers import naming_holder
 
 MAX_TEXT_BYTES = 64 << 20
 
-_BYTE_ORDERS = {"utf-8-sig": ["utf-8"], "utf-16": ["utf-16-le", "utf-16-be"], "utf-32": ["utf-32-le", "utf-32-be"]}
-# UTF-16, ISO-2022 and a declared charset, each with how far it is looked for. Other ASCII need not load chardet.
-_SIGNS_IN_ASCII = ((b"\0", 4096), (b"\x1b$", None), (b"coding", 512), (b"charset", 4096))
-_FAMILIAR = {"cp1252": "Windows-1252", "cp932": "Shift_JIS"}
-_MARK_INVALID = "packhost-mark"
 _NOT_ASCII = re.compile(r"([^\0-\x7f]+)")
 # Logs hold bells, backspaces and colour codes, but none of these.
 _CONTROL = re.compile("[\x01-\x06\x10-\x1a\x1c-\x1f]")
 _INVALID = re.compile("(\ufffd)")
 
 
-def _mark_invalid(error: UnicodeError) -> tuple[str, int]:
-    """Put one U+FFFD for each invalid byte. Python's "replace" merges some, which would lose their places."""
-    assert isinstance(error, UnicodeDecodeError)
-    return "\ufffd" * (error.end - error.start), error.end
-
-
-codecs.register_error(_MARK_INVALID, _mark_invalid)
-
-
-class EncodingInDoubt(PackhostError):
-    """A failure that stating the encoding might fix. A tool that takes an encoding can add how to state it."""
-
-
-@dataclass(frozen=True, slots=True)
-class Encoding:
-    codec: str = "utf-8"
-    """Python's name for it. This codec neither reads nor writes a BOM."""
-    bom: bytes = b""
-    guessed: bool = False
-    """Whether the bytes could well be in another encoding."""
-
-    def __str__(self) -> str:
-        return _FAMILIAR.get(self.codec, self.codec.upper()) + (" with a BOM" if self.bom else "")
-
-    def decode(self, data: bytes) -> str:
-        """Decode some of a file's bytes, leaving out the BOM. Each invalid byte becomes U+FFFD."""
-        return data.removeprefix(self.bom).decode(self.codec, _MARK_INVALID)
-
-    def doubt(self, text: str) -> str | None:
-        """Return a sentence for the reader of a text that was decoded so, if the text may be wrong."""
-        if self.guessed and not text.isascii():
-            return f"Encoding: {self}, a guess."
-        if "\ufffd" in text:
-            return f"Encoding: {self}. Each \ufffd may stand for invalid bytes."
-        return None
-
-    def encode(self, text: str) -> bytes:
-        """Encode a text. This refuses characters that the encoding lacks, or that a wrong guess would garble."""
-        if self.guessed and not text.isascii():
-            raise EncodingInDoubt(
-                f"The file's encoding may be {self}, but that is a guess, and a wrong one would garble the new text. "
-                "Nothing was changed. Only ASCII can be added until the encoding is stated."
-            )
-        try:
-            data = text.encode(self.codec)
-        except UnicodeEncodeError as error:
-            raise self._cannot_hold(text[error.start]) from None
-        if data.decode(self.codec) != text:
-            raise self._cannot_hold(next(c for c in text if c.encode(self.codec).decode(self.codec) != c))
-        return data
-
-    def _cannot_hold(self, character: str) -> PackhostError:
-        return PackhostError(
-            f"The file's encoding, {self}, cannot hold {character!r} (U+{ord(character):04X}), so nothing was changed. "
-            "Leave that out, or write the whole file anew as UTF-8."
-        )
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Text:
-    content: str
-    """Without the BOM, and with line ends as they are."""
-    encoding: Encoding
+    """A text file. Only `content`, `doubt` and `encode` hold all of it decoded, so the rest suits a large one."""
+
     data: bytes
     """The whole file."""
+    encoding: Encoding
+
+    @cached_property
+    def content(self) -> str:
+        """The text without the BOM, and with line ends as they are."""
+        return self.encoding.decode(self.data)
+
+    @property
+    def line_end(self) -> str | None:
+        """The first line end, if there is one."""
+        return next((match_line_ends("\n", piece) for piece in self._pieces() if "\n" in piece or "\r" in piece), None)
+
+    def flat_pieces(self) -> Iterator[str]:
+        """Yield the text a piece at a time, with LF for every line end."""
+        return map(flatten, self._pieces())
 
     @property
     def doubt(self) -> str | None:
@@ -109,27 +62,50 @@ class Text:
 
     def encode(self, content: str) -> bytes:
         """Return the file's bytes with new content, in the same encoding. What stays keeps its bytes."""
-        start = len(os.path.commonprefix([self.content, content]))  # noqa: RUF071
-        kept = len(os.path.commonprefix([self.content[start:][::-1], content[start:][::-1]]))  # noqa: RUF071
-        return self._spliced([Splice(start, len(self.content) - kept, content[start : len(content) - kept])]).data
+        return self._spliced([smallest_splice(self.content, content)])[0]
 
     def edited(self, edits: Sequence[Edit]) -> "Text":
         """Return the text with edits applied, as by `apply_edits`. No byte outside a match changes."""
-        text = self
-        for number, edit in enumerate(edits, 1):
-            text = text._spliced(find_splices(text.content, edit, number), edit.old)
-        return text
+        blocks = [self.encoding.bom, *self._edited_blocks(edits)][::-1]
+        # A join would keep other threads waiting, and hold every block to its end.
+        output = io.BytesIO(bytes(sum(map(len, blocks))))
+        while blocks:
+            output.write(blocks.pop())
+        return Text(output.getvalue(), self.encoding)
 
-    def _spliced(self, splices: Sequence[Splice], quoted: str = "") -> "Text":
+    def _pieces(self) -> Iterator[str]:
+        return (piece for _, piece in self.encoding.blocks(self.data))
+
+    def _edited_blocks(self, edits: Sequence[Edit]) -> list[bytes | memoryview]:
+        """Make the edits in the blocks that they match, and return all the blocks."""
+        blocks: list[bytes | memoryview] = []
+
+        def pieces() -> Iterator[str]:
+            for block, piece in self.encoding.blocks(self.data):
+                blocks.append(block)
+                yield piece
+
+        flat, bare, line_end = FlatText(pieces(), len(self.data)), replace(self.encoding, bom=b""), self.line_end
+        for number, edit in enumerate(edits, 1):
+            found = locate(flat, edit, number)
+            for run in reversed(found.runs):
+                part = Text(b"".join(blocks[run]), bare)
+                data, content = part._spliced(find_splices(part.content, found, line_end or "\n"), edit.old)
+                # After the last edit, nothing is searched.
+                blocks[run], flat.pieces[run] = [data], [flat_bytes(content) if number < len(edits) else b""]
+        return blocks
+
+    def _spliced(self, splices: Sequence[Splice], quoted: str = "") -> tuple[bytes, str]:
+        """Return the new bytes and the new content."""
         encoding, content = self.encoding, apply_splices(self.content, splices)
         if self._survives_encoding():
-            for splice in splices:
-                encoding.encode(splice.text)  # For its refusals.
-            return Text(content, encoding, encoding.bom + content.encode(encoding.codec))
+            for text in {splice.text for splice in splices}:
+                encoding.encode(text)  # For its refusals.
+            return encoding.bom + content.encode(encoding.codec), content
         try:
             data = self._with_bytes_copied(splices, quoted)
             if encoding.decode(data) == content:
-                return Text(content, encoding, data)
+                return data, content
         except UnicodeError:
             pass
         raise PackhostError(f"This text in {encoding} cannot be changed in part. Write the whole file anew.")
@@ -172,17 +148,6 @@ class Text:
         return b"".join([*pieces, self.data[offset:]])
 
 
-def detect_encoding(sample: bytes, stated: str | None = None) -> Encoding:
-    """Return the encoding of a file that starts with `sample`. `stated` overrides detection."""
-    codec, guessed = (_look_up(stated), False) if stated else ("utf-8", False) if _is_utf8(sample) else detect(sample)
-    orders = _BYTE_ORDERS.get(codec, [codec])
-    for order in orders:
-        if order.startswith("utf") and sample.startswith(bom := "\ufeff".encode(order)):
-            return Encoding(order, bom)
-    # Only a new file gets the BOM that its encoding's name implies.
-    return Encoding(orders[0], b"" if sample else "".encode(codec), guessed)
-
-
 def is_binary(text: str) -> bool:
     """Whether decoded bytes are no text. NULs among words do not make them so: a crash leaves some in a log."""
     return "\0" in text and (bool(_CONTROL.search(text)) or not text.strip("\0\ufffd"))
@@ -191,17 +156,11 @@ def is_binary(text: str) -> bool:
 def decode(data: bytes, encoding: str | None = None, *, name: object = "The file") -> Text:
     """Decode a file's bytes, refusing binary data and what is not in a stated encoding. `name` is for the error."""
     found = detect_encoding(data, encoding)
-    try:
-        content = data[len(found.bom) :].decode(found.codec)
-    except UnicodeError as error:
-        problem = f"byte {getattr(error, 'start', 0) + len(found.bom)} is invalid"
-        # Checked first, since marking the invalid bytes of a large binary file is slow.
-        if not encoding and not is_binary(data.decode(found.codec, "ignore")):
-            return Text(found.decode(data), found, data)
-    else:
-        if encoding or not is_binary(content):
-            return Text(content, found, data or found.bom)
-        problem = "it holds NUL bytes"
+    if not (encoding or _is_binary_file(data, found)):
+        return Text(data or found.bom, found)
+    if (invalid := found.first_invalid(data)) is None and encoding:
+        return Text(data or found.bom, found)
+    problem = "it holds NUL bytes" if invalid is None else f"byte {invalid} is invalid"
     raise EncodingInDoubt(f"{name} is binary, or is not {found} text: {problem}.")
 
 
@@ -234,23 +193,12 @@ def missing(path: Path) -> NotFound:
     return NotFound(f"{path} does not exist.{did_you_mean(path.name, siblings)}")
 
 
-def _is_utf8(sample: bytes) -> bool:
-    """Whether a sample is in the default encoding, but for stray bytes. chardet rules UTF-8 out at the first one."""
-    if sample.isascii():
-        return not any(sign in sample[:reach] for sign, reach in _SIGNS_IN_ASCII)
-    valid = sample.decode(errors="ignore").encode()
-    if len(valid) == len(sample) or sample.startswith(codecs.BOM_UTF8):
-        return True
-    # A character that was cut short is one stray, however many of its bytes are left.
-    strays = sample.decode(errors="replace").count("\ufffd") - valid.count("\ufffd".encode())
-    return len(valid.translate(None, ASCII)) >= 3 * strays - 1
+def _is_binary_file(data: bytes, encoding: Encoding) -> bool:
+    """Do as `is_binary` does, a block at a time. Invalid bytes are dropped, since marking very many is slow."""
 
+    def pieces() -> Iterator[str]:
+        return (piece for _, piece in encoding.blocks(data, "ignore"))
 
-def _look_up(name: str) -> str:
-    try:
-        b"a".decode(name, "replace")  # Unlike a look-up, this refuses codecs that are not for files of text.
-    except (LookupError, ValueError):
-        raise PackhostError(f'"{name[:50]}" is not a known encoding. Try utf-8, utf-16, gbk or windows-1252.') from None
-    codec = codecs.lookup(name).name
-    # As browsers do: files that go by this name use Microsoft's additions.
-    return "cp932" if codec == "shift_jis" else codec
+    if b"\0" not in data or not any("\0" in piece for piece in pieces()):
+        return False
+    return any(map(_CONTROL.search, pieces())) or not any(piece.strip("\0\ufffd") for piece in pieces())

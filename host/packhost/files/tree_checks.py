@@ -17,7 +17,7 @@ from packhost.files.confirmation import Alteration, content_at
 from packhost.files.guard import GIT, PROTECTED, Guard, kind_by_name, refuse_protected
 from packhost.files.names import DEPENDENCY_FOLDERS, fold
 from packhost.files.repositories import is_head
-from packhost.files.trees import is_link, walk
+from packhost.files.trees import check_depth, is_link, walk
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class TreeChecks:
         is_config |= destination.name.casefold().endswith("-packages")  # There, any .pth file starts to run.
         for old, status in walk(source):
             inner = old[len(str(source)) :]
-            new = str(destination) + inner
+            check_depth(new := str(destination) + inner)
             self._check_stays_closed(old, new, moving=moving)
             if not moving and stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
                 raise PackhostError(f"{old} is a pipe, socket or device, which cannot be copied.")
@@ -59,7 +59,7 @@ class TreeChecks:
         protector = self.guard.protector(at if strict else at.parent)
         for entry, status in walk(tree):
             inner = entry[len(str(tree)) :]
-            path = str(at) + inner
+            check_depth(path := str(at) + inner)
             is_dependency = _is_dependency(path, inner)
             goes_along = not strict or is_dependency
             if not goes_along and self.closed_files.is_closed(path, entry):

@@ -6,7 +6,11 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from packhost.errors import PackhostError
 from packhost.realpath import without_device_prefix
+
+MAX_DEPTH = 100
+"""The most folders that a path may lead through. Each check of a path looks at every one of them."""
 
 _JUNCTION = 0xA0000003
 _MAX_STEPS = 1000  # Links can form a loop.
@@ -48,6 +52,12 @@ def spellings(path: Path) -> set[str]:
         else:
             here = step
     return found
+
+
+def check_depth(path: str) -> None:
+    """Refuse an absolute path that is nested too deeply."""
+    if path.count(os.sep) > MAX_DEPTH + 1:
+        raise PackhostError(f"{path[:200]}… is over {MAX_DEPTH} folders deep, which is the limit.")
 
 
 def walk(top: Path) -> Iterator[tuple[str, os.stat_result]]:

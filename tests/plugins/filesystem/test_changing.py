@@ -6,9 +6,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from packhost.files.lock import LARGE_BYTES
 from packhost.folders import state_folder
 from packhost_filesystem.diffs import unified_diff
 from tests.files.trees import snapshot
+from tests.support.documents import zip_of
 
 
 def edit(old, new, **options):
@@ -95,15 +97,63 @@ def test_git_can_apply_the_diff(tmp_path, pieces):
     assert (tmp_path / "a").read_text() == after
 
 
-def test_parallel_edits_all_land_from_two_hosts(serve, toml, root, plant):
-    plant({"a": "".join(f"<{number}>\n" for number in range(60))})
+def test_the_diff_shows_a_change_far_along_a_line(fs, plant):
+    plant({"a": "first\n" + "é " * 400 + "x=1\nlast\n", "b": "word " * 200_000 + "x=1" + " word" * 200_000})
+    lines = fs.call("edit", **edit("x=1", "x=2")).splitlines()[1:]
+    assert lines == ["@@ -1,3 +1,3 @@", " first", f"-…{'é ' * 24}x=1", f"+…{'é ' * 24}x=2", " last"]
+    _, header, removed, added, note = fs.call("edit", **edit("x=1", "x=2") | {"path": "b"}).splitlines()
+    assert (header, "word x=1 word" in removed, "word x=2 word" in added) == ("@@ -1,1 +1,1 @@", True, True)
+    assert "The diff stops here" in note
+
+
+def test_the_diff_numbers_the_lines_of_a_large_file(fs, plant):
+    plant({"a": "".join(f"line {number}\r\n" for number in range(1, 200_001))})
+    edits = [{"old": f"line {number}\n", "new": "one\ntwo\n"} for number in (70_000, 190_000)]
+    headers = re.findall("@@.*@@", fs.call("edit", path="a", edits=edits))
+    assert headers == ["@@ -69997,7 +69997,8 @@", "@@ -189997,7 +189998,8 @@"]
+
+
+def test_ascii_is_appended_to_a_log_of_any_size(fs, root, plant, monkeypatch):
+    monkeypatch.setattr("packhost.files.text.MAX_TEXT_BYTES", 10)
+    plant({"a": "one\r\n" * 9})
+    fs.call("write", path="a", content="two\n", append=True)
+    assert (root / "a").read_bytes().endswith(b"one\r\ntwo\r\n")
+
+
+def test_a_path_that_is_too_deep_is_refused_by_every_tool(fs, root, plant):
+    deep = "d/" * (1500 if os.name != "nt" else 110) + "a"
+    plant({"a": "one", "a.zip": zip_of({deep: "one"})})
+    before = snapshot(root)
+    for tool, arguments in [
+        ("write", {"path": deep, "content": ""}),
+        *((tool, {"path": deep}) for tool in ("mkdir", "delete", "list", "find", "read", "info", "count")),
+        *((tool, {"source": "a", "destination": deep}) for tool in ("move", "copy")),
+        ("extract", {"path": "a.zip"}),
+    ]:
+        assert "over 100 folders deep" in fs.refused(tool, **arguments)
+    assert snapshot(root) == before
+
+
+@pytest.mark.only_on("linux", "macos")
+def test_a_tree_that_is_too_deep_is_searched_but_not_changed(fs, root, plant):
+    plant({"d/" * 120 + "a": "one"})
+    assert fs.call("find", pattern="a") == "d/" * 120 + "a"
+    for tool in ("move", "copy"):
+        assert "over 100 folders deep" in fs.refused(tool, source="d", destination="e")
+    assert "over 100 folders deep" in fs.refused("delete", path="d", recursive=True)
+    assert os.listdir(root) == ["d"]  # noqa: PTH208
+
+
+@pytest.mark.parametrize(("count", "padding"), [(60, 0), (8, LARGE_BYTES)])
+def test_parallel_edits_all_land_from_two_hosts(serve, toml, root, plant, count, padding):
+    plant({"a": " " * padding + "".join(f"<{number}>\n" for number in range(count))})
     hosts = [serve(toml), serve(toml)]
     for host in hosts:
         host.call("fs_read", path="a")
-    calls = [(hosts[number % 2], edit(f"<{number}>", f"[{number}]")) for number in range(60)]
+    calls = [(hosts[number % 2], edit(f"<{number}>", f"[{number}]")) for number in range(count)]
     for host, id in [(host, host.begin("fs_edit", **arguments)) for host, arguments in calls]:
         assert not host.reply(id)["result"].get("isError")
-    assert (root / "a").read_text() == "".join(f"[{number}]\n" for number in range(60))
+    assert (root / "a").read_text() == " " * padding + "".join(f"[{number}]\n" for number in range(count))
 
 
 def test_folders_are_made_copied_moved_and_deleted_and_nothing_is_overwritten(fs, root, plant):

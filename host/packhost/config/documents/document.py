@@ -90,7 +90,8 @@ class Document(ABC):
                     if old.content is None:
                         atomic.create(target, new.content, mode=0o600)
                     else:
-                        atomic.replace(target, new.content, partial(_holds, old.content), in_place=in_place)
+                        write = atomic.write_over if in_place else atomic.replace
+                        write(target, new.content, partial(_holds, old.content))
                     return Saved(old, new, backup)
 
     def diff(self, changes: Changes) -> str:
