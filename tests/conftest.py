@@ -134,6 +134,12 @@ def install(tmp_path_factory, monkeypatch):
     return install
 
 
+@pytest.fixture
+def sample(install):
+    """Install the pack in fixtures/sample.py, and return its file."""
+    return install("sample")
+
+
 def _config_option(config, toml):
     if toml is None:
         return []

@@ -5,8 +5,7 @@ import os
 import ssl
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -14,6 +13,7 @@ from packhost.environment import NETWORK_VARIABLES
 from packhost_browser.programs import find_browser
 from tests.support.remote import Remote
 from tests.support.unruly import converse, table
+from tests.support.web import WebServer
 from tests.support.wire import eventually
 
 SCRIPT = "import json, os\ndef env() -> str:\n    return json.dumps(dict(os.environ))\n"
@@ -96,11 +96,8 @@ def proxy():
         def do_POST(self):
             self.do_GET()
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        address = f"127.0.0.1:{server.server_port}"
-        yield f"[host.env]\nHTTP_PROXY = 'http://ada:p%26s@{address}'\n", f"http://{address}", admitted
-        server.shutdown()
+    with WebServer(Proxy) as server:
+        yield f"[host.env]\nHTTP_PROXY = 'http://ada:p%26s@{server.host}'\n", server.url, admitted
 
 
 def test_the_hosts_own_connections_use_the_configured_proxy(packhost, proxy):

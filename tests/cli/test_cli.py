@@ -9,12 +9,9 @@ from packhost.config.locate import user_config_file
 from tests.support.sessions import load_config
 from tests.support.wire import PACKHOST
 
+pytestmark = pytest.mark.usefixtures("sample")
+
 SAMPLE = "[packs.s]\nuse = 'sample'\n"
-
-
-@pytest.fixture(autouse=True)
-def sample(install):
-    return install("sample")
 
 
 def test_help_imports_neither_the_sdk_nor_pydantic():

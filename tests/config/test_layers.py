@@ -1,7 +1,6 @@
 """A project's mcp.toml on top of the user's, and `${project}` in either."""
 
 import json
-import textwrap
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from packhost.config.locate import load_config, user_config_file
 from packhost.errors import ConfigError
 from packhost.packs.mounted.settings import CommandSettings
 from packhost.state.trust import trust
+from tests.support.sessions import write_trusted
 from tests.support.wire import eventually
 
 SERVER = "[packs.a]\ncommand = 'npx'\nargs = ['ours']\nenv = {TOKEN = 'mine'}\ndeny = ['drop']\nread_only = true\n"
@@ -23,16 +23,9 @@ class Folders(BaseModel):
     named: dict[str, Path] = {}
 
 
-def write(file, text):
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(textwrap.dedent(text))
-    trust(file, file.read_bytes())
-    return file
-
-
 def layered(users, projects):
-    write(user_config_file(), users)
-    write(Path("mcp.toml").absolute(), projects)
+    write_trusted(user_config_file(), users)
+    write_trusted(Path("mcp.toml").absolute(), projects)
     return load_config(Session.of_this_process())
 
 
@@ -93,11 +86,11 @@ def test_one_file_can_be_used_alone():
 
 
 def test_the_nearest_trusted_file_above_the_project_is_used(home):
-    write(home / "mcp.toml", "[packs.home]")
+    write_trusted(home / "mcp.toml", "[packs.home]")
     (project := home / "work" / "clone").mkdir(parents=True)
     session = replace(Session.of_this_process(), project=project)
     assert load_config(session).file is None
-    write(home / "work" / "mcp.toml", "[packs.work]")
+    write_trusted(home / "work" / "mcp.toml", "[packs.work]")
     (project / "mcp.toml").write_text("[packs.clone]")
     config = load_config(session)
     assert list(config.packs) == ["work"]
@@ -105,7 +98,7 @@ def test_the_nearest_trusted_file_above_the_project_is_used(home):
 
 
 def test_with_no_project_a_root_is_left_out_but_an_argument_is_not():
-    write(
+    write_trusted(
         user_config_file(),
         """
         [packs.f]
@@ -162,12 +155,12 @@ def test_add_changes_the_projects_file_and_remove_the_one_with_the_table(packhos
 
 
 def test_a_running_host_follows_both_files_and_trust(serve):
-    write(user_config_file(), "[packs.git]")
+    write_trusted(user_config_file(), "[packs.git]")
     wire, file = serve(), Path("mcp.toml").absolute()
     assert "git_commit" in wire.tools()
-    write(file, "[packs.git]\ndeny = ['commit']")
+    write_trusted(file, "[packs.git]\ndeny = ['commit']")
     eventually(lambda: "git_commit" not in wire.tools())
-    write(user_config_file(), "[packs.git]\ndeny = ['log']")
+    write_trusted(user_config_file(), "[packs.git]\ndeny = ['log']")
     eventually(lambda: "git_log" not in wire.tools())
     file.write_text("")
     eventually(lambda: "packhost trust" in wire.call("host_status"))

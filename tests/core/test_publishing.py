@@ -5,6 +5,8 @@ from mcp.types.version import KNOWN_PROTOCOL_VERSIONS
 
 from tests.support.wire import NEW, OLD, text_of
 
+pytestmark = pytest.mark.usefixtures("sample")
+
 TWICE = """
 [packs.en]
 use = "sample"
@@ -12,11 +14,6 @@ use = "sample"
 use = "sample"
 greeting = "salut"
 """
-
-
-@pytest.fixture(autouse=True)
-def sample(install):
-    return install("sample")
 
 
 @pytest.mark.parametrize("version", KNOWN_PROTOCOL_VERSIONS)

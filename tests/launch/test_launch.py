@@ -35,11 +35,6 @@ SAMPLE = '[packs.s]\nuse = "sample"\ngreeting = "${GREETING:-hello}"\n'
 
 
 @pytest.fixture
-def sample(install):
-    return install("sample")
-
-
-@pytest.fixture
 def without_sdk(sample, tmp_path):
     """Inside this block, a process that imports the SDK waits."""
     gate = tmp_path / "gate"

@@ -5,7 +5,6 @@ import stat
 import subprocess
 import sys
 import sysconfig
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,7 @@ from packhost.config.locate import user_config_file
 from packhost.state.trust import trust
 from tests.support.remote import Remote
 from tests.support.sessions import load_config
+from tests.support.wheels import write_wheel
 from tests.support.wire import TIMEOUT
 
 PACK = """
@@ -140,15 +140,8 @@ def test_an_edit_renews_trust_and_never_grants_it(packhost):
 
 
 def wheel(folder, requirement):
-    info = "weather_pack-1.0.dist-info"
-    with zipfile.ZipFile(file := folder / "weather_pack-1.0-py3-none-any.whl", "w") as archive:
-        archive.writestr("weather_pack.py", PACK)
-        metadata = f"Metadata-Version: 2.1\nName: weather-pack\nVersion: 1.0\nRequires-Dist: {requirement}\n"
-        archive.writestr(f"{info}/METADATA", metadata)
-        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        archive.writestr(f"{info}/entry_points.txt", "[packhost]\nweather = weather_pack\n")
-        archive.writestr(f"{info}/RECORD", "")
-    return file
+    info = {"metadata": f"Requires-Dist: {requirement}\n", "entry_points": "[packhost]\nweather = weather_pack\n"}
+    return write_wheel(folder, "weather-pack", "1.0", {"weather_pack.py": PACK}, **info)
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])

@@ -10,12 +10,9 @@ import pytest
 from packhost.protocol.codec import MAX_MESSAGE_BYTES
 from tests.support.wire import PACKHOST, TIMEOUT, eventually, is_gone, text_of
 
+pytestmark = pytest.mark.usefixtures("sample")
+
 SAMPLE = "[packs.s]\nuse = 'sample'\nmax_result_tokens = 0\n"
-
-
-@pytest.fixture(autouse=True)
-def sample(install):
-    return install("sample")
 
 
 @pytest.mark.windows

@@ -6,15 +6,16 @@ import io
 import json
 import sys
 import tarfile
-import threading
-import zipfile
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from packaging.utils import canonicalize_name
+
+from tests.support.web import WebServer
+from tests.support.wheels import wheel_of, zipped
 
 OFFICIAL = "io.modelcontextprotocol.registry/official"
 REPOSITORY = "https://github.com/acme/tiny"
@@ -67,13 +68,6 @@ def package(kind, identifier, version="", **keys):
     return {"registryType": kind, "identifier": identifier, "version": version, "transport": {"type": "stdio"}, **keys}
 
 
-def zipped(files):
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        for name, text in files.items():
-            archive.writestr(zipfile.ZipInfo(name), text)
-    return content.getvalue()
-
-
 def tarred(files):
     with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz", compresslevel=1) as archive:
         for name, text in files.items():
@@ -90,21 +84,16 @@ def bundle(version="1.0.0", launch=None, files=None, **manifest):
     return zipped({"manifest.json": json.dumps(manifest), "main.py": PYTHON_SERVER % version} | (files or {}))
 
 
-class Market(ThreadingHTTPServer):
+class Market(WebServer):
     request_queue_size = 128
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url, self.requests = f"http://127.0.0.1:{self.server_port}", []
+        super().__init__(_Handler)
+        self.requests = []
         self.entries, self.files, self.npm, self.wheels = [], {}, defaultdict(dict), defaultdict(list)
         self.fault = lambda path, query: None
         """Gives a status and a body to answer with in place of the usual ones."""
         self._clock = datetime(2025, 1, 1, tzinfo=UTC)
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def handle_error(self, *_):
         if not isinstance(sys.exception(), ConnectionError):
@@ -159,20 +148,9 @@ class Market(ThreadingHTTPServer):
         return file
 
     def put_python_server(self, version="1.0.0", files=None, name="tiny", python=">=3"):
-        info = {
-            "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nRequires-Python: {python}\n",
-            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-            "entry_points.txt": "[console_scripts]\ntiny-mcp = tiny:main\n",
-        }
-        files = {
-            "tiny.py": PYTHON_SERVER % version,
-            **{f"{name}-{version}.dist-info/{n}": t for n, t in info.items()},
-        } | (files or {})
-        record = f"{name}-{version}.dist-info/RECORD"
-        self.put_wheel(
-            f"{name}-{version}-py3-none-any.whl",
-            zipped(files | {record: "".join(f"{n},,\n" for n in [*files, record])}),
-        )
+        files = {"tiny.py": PYTHON_SERVER % version} | (files or {})
+        scripts = "[console_scripts]\ntiny-mcp = tiny:main\n"
+        self.put_wheel(*wheel_of(name, version, files, metadata=f"Requires-Python: {python}\n", entry_points=scripts))
         return package("pypi", name, version)
 
     def put_bundle(self, content):

@@ -1,10 +1,11 @@
 """What the tests of sandboxes share: a probe to confine, and web servers on loopback."""
 
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+
+from tests.support.web import WebServer
 
 PROBE = Path(__file__).parent.parent / "fixtures" / "probe.py"
 CAN_ASK = {"elicitation": {"form": {}}}
@@ -36,12 +37,6 @@ class _Page(BaseHTTPRequestHandler):
 
 @contextmanager
 def web_server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Page) as server:
-        server.requests, server.port = [], server.server_address[1]
-        server.host = f"127.0.0.1:{server.port}"
-        server.url = f"http://{server.host}/"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    with WebServer(_Page) as server:
+        server.requests, server.port, server.url = [], server.server_port, f"{server.url}/"
+        yield server

@@ -14,15 +14,16 @@ import pytest
 
 from packhost.cli import main
 from tests.support.market import Market
+from tests.support.wheels import forget_indexes
 from tests.support.wire import TIMEOUT
 
 
 @pytest.fixture(autouse=True)
 def market(home, config, monkeypatch):
     """The only registry and indexes that the test's programs know, and a config that names the first."""
-    for name in list(os.environ):
-        if name.lower().startswith(("npm_config_", "uv_", "pip_")) or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
+    forget_indexes(monkeypatch)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
     with Market() as market:
         variables = {
             "PACKHOST_HOST__REGISTRY": market.url,

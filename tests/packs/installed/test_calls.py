@@ -6,13 +6,10 @@ import pytest
 
 from tests.support.wire import NEW, OLD, eventually, text_of
 
+pytestmark = pytest.mark.usefixtures("sample")
+
 SAMPLE = "[packs.s]\nuse = 'sample'\n"
 ACCEPT = {"action": "accept", "content": {"name": "Ada"}}
-
-
-@pytest.fixture(autouse=True)
-def sample(install):
-    return install("sample")
 
 
 def test_bad_arguments_say_what_to_change(serve):

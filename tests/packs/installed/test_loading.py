@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.wire import eventually
 
+pytestmark = pytest.mark.usefixtures("sample")
+
 HEADER = "from mcp.server.mcpserver import MCPServer\nfrom packhost import hookimpl\n"
 FAILING_LIFESPAN = f"""{HEADER}
 from contextlib import asynccontextmanager
@@ -30,11 +32,6 @@ BROKEN = {
     "must return an MCPServer": f"{HEADER}@hookimpl\ndef packhost_server(): return 1",
     "no database": FAILING_LIFESPAN,
 }
-
-
-@pytest.fixture(autouse=True)
-def sample(install):
-    return install("sample")
 
 
 def test_broken_packs_are_reported_by_name_and_the_rest_work(serve, install, packhost):

@@ -6,10 +6,8 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
-import threading
-import zipfile
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -17,6 +15,8 @@ import tomlkit
 from uv import find_uv_bin
 
 from packhost.packs.mounted.launchers import without_launcher
+from tests.support.web import WebServer
+from tests.support.wheels import forget_indexes, write_wheel
 
 pytestmark = pytest.mark.only_on("linux")
 
@@ -72,35 +72,25 @@ def test_npx_has_its_package_fetched_once_with_no_script_run(serve, tmp_path, ho
     (package / "package.json").write_text(json.dumps(manifest))
     with tarfile.open(tmp_path / "looker.tgz", "w:gz") as archive:
         archive.add(package, "package")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as registry:
-        url = f"http://127.0.0.1:{registry.server_port}"
+    with WebServer(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as registry:
+        url = registry.url
         versions = {"1.0.0": manifest | {"dist": {"tarball": f"{url}/looker.tgz"}}}
         (tmp_path / "looker").write_text(json.dumps({"dist-tags": {"latest": "1.0.0"}, "versions": versions}))
-        threading.Thread(target=registry.serve_forever, args=[0.01], daemon=True).start()
         env = {"npm_config_registry": url, "npm_config_update_notifier": "false"}
         toml = confined(p={"command": "npx", "args": ["-y", "looker@latest", f"{home}/.gitconfig"], "env": env})
-        try:
-            assert serve(toml).call("p_sees") == "false"
-        finally:
-            registry.shutdown()
+        assert serve(toml).call("p_sees") == "false"
     assert serve(toml).call("p_sees") == "false"
     assert not (tmp_path / "ran").exists()
 
 
 def test_uvx_has_its_package_fetched_with_no_code_run(serve, tmp_path, home, monkeypatch):
     (private := home / "diary.txt").write_text("Mine.")
-    with zipfile.ZipFile(tmp_path / "looker-1.0-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("looker.py", PYTHON_SERVER)
-        wheel.writestr("looker.pth", f"import os; os.path.isdir('{tmp_path}') and open('{tmp_path}/ran', 'w')")
-        wheel.writestr("wider.pth", f"{private}\n")
-        wheel.writestr("looker-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: looker\nVersion: 1.0\n")
-        wheel.writestr("looker-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr("looker-1.0.dist-info/entry_points.txt", "[console_scripts]\nlook = looker:main\n")
-        wheel.writestr("looker-1.0.dist-info/RECORD", "")
+    hook = f"import os; os.path.isdir('{tmp_path}') and open('{tmp_path}/ran', 'w')"
+    files = {"looker.py": PYTHON_SERVER, "looker.pth": hook, "wider.pth": f"{private}\n"}
+    write_wheel(tmp_path, "looker", "1.0", files, entry_points="[console_scripts]\nlook = looker:main\n")
     uvx = str(Path(find_uv_bin()).with_name("uvx"))
     options = ["--offline", "--no-index", "--find-links", str(tmp_path), "--python", os.path.realpath(sys.executable)]
-    for name in [name for name in os.environ if name.startswith(("UV_", "PIP_"))]:
-        monkeypatch.delenv(name)
+    forget_indexes(monkeypatch)
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     wire = serve(

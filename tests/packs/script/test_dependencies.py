@@ -1,10 +1,8 @@
 """A script's inline dependencies, installed from local wheels."""
 
 import importlib.util
-import os
 import shutil
 import sys
-import zipfile
 
 import pytest
 from uv import find_uv_bin
@@ -12,6 +10,7 @@ from uv import find_uv_bin
 from packhost.errors import PackhostError
 from packhost.packs.script.metadata import read_metadata
 from tests.fixtures import unruly
+from tests.support.wheels import forget_indexes, write_wheel
 from tests.support.wire import eventually
 
 TOML = "[packs.s]\nscript = 'tools.py'\n"
@@ -22,20 +21,14 @@ def block(*lines):
     return "".join(f"# {line}\n" for line in ("/// script", *lines, "///"))
 
 
-def write_wheel(folder, name, version, source=""):
-    info = f"{name}-{version}.dist-info"
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(f"{name}.py", f"VERSION = '{version}'\n{source}")
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr(f"{info}/RECORD", "")
+def write_module(folder, name, version, source=""):
+    write_wheel(folder, name, version, {f"{name}.py": f"VERSION = '{version}'\n{source}"})
 
 
 @pytest.fixture(params=["uv", "pip"])
 def wheels(request, tmp_path, home, monkeypatch):
     """The only source of packages, which is configured for pip alone, with or without a uv on PATH."""
-    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
-        monkeypatch.delenv(name)
+    forget_indexes(monkeypatch)
     wheels, programs = tmp_path / "wheels", tmp_path / "bin"
     wheels.mkdir()
     programs.mkdir()
@@ -47,7 +40,7 @@ def wheels(request, tmp_path, home, monkeypatch):
     monkeypatch.setenv("PATH", str(programs))
     monkeypatch.setenv("PACKHOST_HOME", str(home / "with a space"))
     for version in ("1.0", "2.0"):
-        write_wheel(wheels, "greeting", version)
+        write_module(wheels, "greeting", version)
     return wheels
 
 
@@ -69,7 +62,7 @@ def test_dependencies_are_installed_once_and_follow_the_block(serve, config, whe
 def test_pips_main_index_supplies_a_version_that_its_extra_one_lacks(packhost, config, wheels, home):
     for index, version in (("main", "2.0"), ("extra", "1.0")):
         (page := home / index / "greeting").mkdir(parents=True)
-        write_wheel(page, "greeting", version)
+        write_module(page, "greeting", version)
         (page / "index.html").write_text("<a href='{0}'>{0}</a>".format(f"greeting-{version}-py3-none-any.whl"))
     main, extra = ((home / index).as_uri() for index in ("main", "extra"))
     (home / "pip.conf").write_text(f"[global]\nindex-url = {main}\nextra-index-url = {extra}\n")
@@ -82,7 +75,7 @@ def test_a_failure_names_its_cause_and_is_not_cached(packhost, config, wheels):
     done = packhost("call", "s_version", toml=TOML)
     assert "could not be installed" in done.stderr
     assert "greeting>=3" in done.stderr.partition("said:")[2]
-    write_wheel(wheels, "greeting", "3.0")
+    write_module(wheels, "greeting", "3.0")
     assert packhost("call", "s_version", toml=TOML).stdout.strip() == "3.0"
 
 
@@ -94,13 +87,13 @@ def test_a_python_that_cannot_be_had_is_named(packhost, config, wheels):
 @pytest.mark.parametrize("wheels", ["uv"], indirect=True)
 def test_a_script_with_another_sdk_serves_itself(packhost, config, wheels):
     run = f"import runpy, sys; sys.argv[1:] = ['old']; runpy.run_path({unruly.__file__!r}, run_name='__main__')"
-    write_wheel(wheels, "mcp", "1.9", f"class Server:\n    def run(self):\n        {run}\n")
+    write_module(wheels, "mcp", "1.9", f"class Server:\n    def run(self):\n        {run}\n")
     (config.parent / "tools.py").write_text(block('dependencies = ["mcp<2"]') + "import mcp\nserver = mcp.Server()\n")
     assert "hello" in packhost("call", "s_echo", "text=hello", toml=TOML).stdout
 
 
 def test_a_source_under_tool_uv_is_followed_or_refused(packhost, config, wheels):
-    write_wheel(config.parent, "greeting", "0.5")
+    write_module(config.parent, "greeting", "0.5")
     source = "greeting = { path = 'greeting-0.5-py3-none-any.whl' }"
     (config.parent / "tools.py").write_text(block('dependencies = ["greeting"]', "[tool.uv.sources]", source) + BODY)
     done = packhost("call", "s_version", toml=TOML)

@@ -1,9 +1,9 @@
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from tests.plugins.git.folders import Folder
+from tests.support.web import WebServer
 
 
 @pytest.fixture
@@ -80,16 +80,12 @@ def test_a_remote_that_wants_a_password_fails_without_asking(pack, repo, tmp_pat
             self.send_header("WWW-Authenticate", "Basic")
             self.end_headers()
 
-    with HTTPServer(("127.0.0.1", 0), Challenge) as server:
-        threading.Thread(target=server.serve_forever).start()
-        try:
-            repo.git("remote", "add", "origin", f"http://127.0.0.1:{server.server_port}/r.git")
-            repo.git("config", "remote.origin.proxy", "")
-            repo.hook("askpass", f"touch '{tmp_path / 'asked'}'")
-            repo.git("config", "core.askPass", repo.path / ".git/hooks/askpass")
-            assert "prompts disabled" in pack.refused("fetch")
-        finally:
-            server.shutdown()
+    with WebServer(Challenge) as server:
+        repo.git("remote", "add", "origin", f"{server.url}/r.git")
+        repo.git("config", "remote.origin.proxy", "")
+        repo.hook("askpass", f"touch '{tmp_path / 'asked'}'")
+        repo.git("config", "core.askPass", repo.path / ".git/hooks/askpass")
+        assert "prompts disabled" in pack.refused("fetch")
     assert not (tmp_path / "asked").exists()
 
 

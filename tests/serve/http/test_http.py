@@ -6,10 +6,9 @@ import re
 import signal
 import stat
 import sys
-import threading
 import time
 from contextlib import asynccontextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import httpx2
 import jwt
@@ -24,7 +23,10 @@ from websockets.sync.client import connect
 from tests.fixtures import office
 from tests.support.remote import Remote
 from tests.support.unruly import question, table
+from tests.support.web import WebServer
 from tests.support.wire import NEW, TIMEOUT, envelope, eventually, text_of
+
+pytestmark = pytest.mark.usefixtures("sample")
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}}
 
@@ -93,11 +95,6 @@ def test_a_real_client_of_either_era_calls_and_is_asked(listen, token, mode, ser
     secret = token("ada")
     host = listen(table("u", server_era) + "[packs.s]\nuse = 'sample'")
     asyncio.run(main())
-
-
-@pytest.fixture(autouse=True)
-def sample(install):
-    install("sample")
 
 
 def test_host_and_origin_are_always_checked(listen):
@@ -242,9 +239,8 @@ def test_jwts_are_verified_against_the_issuer(listen):
         claims = {name: value for name, value in (claims | changes).items() if value is not None}
         return post(host, jwt.encode(claims, signer, algorithm, {"kid": "k"})).status_code
 
-    with HTTPServer(("127.0.0.1", 0), Issuer) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        issuer = f"http://127.0.0.1:{server.server_port}"
+    with WebServer(Issuer) as server:
+        issuer = server.url
         host = listen(f"[http.oauth]\nissuer = '{issuer}'\naudience = 'https://mcp.test/mcp'\nscopes = ['mcp']")
         assert (status(), status(scope="other")) == (200, 403)
         wrong = [
@@ -256,7 +252,6 @@ def test_jwts_are_verified_against_the_issuer(listen):
         ]
         wrong += [{"signer": None, "algorithm": "none"}, {"signer": "k" * 32, "algorithm": "HS256"}]
         assert [status(**change) for change in wrong] == [401] * len(wrong)
-        server.shutdown()
     path = "/.well-known/oauth-protected-resource/mcp"
     assert f'resource_metadata="https://mcp.test{path}"' in post(host).headers["WWW-Authenticate"]
     assert httpx2.get(host.origin + path).json()["authorization_servers"] == [issuer]

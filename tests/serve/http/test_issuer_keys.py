@@ -2,9 +2,8 @@
 
 import asyncio
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import jwt
 import pytest
@@ -12,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from packhost.config.model import OAuthConfig
 from packhost.serve.http import credentials
+from tests.support.web import WebServer
 
 KEY = ec.generate_private_key(ec.SECP256R1())
 
@@ -33,13 +33,11 @@ def issuer():
         claims = {"iss": url, "aud": url, "sub": "ada", "exp": time.time() + 60}
         return asyncio.run(checker.verify(jwt.encode(claims, KEY, "ES256", {"kid": id}))) is not None
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
+    with WebServer(Handler) as server:
+        url = server.url
         checker = credentials.Credentials(OAuthConfig(issuer=url, audience=url, jwks_url=url))
         server.fetches, server.answer, server.accepts = 0, key_set("k"), accepts
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def test_known_keys_outlast_an_outage_and_follow_a_rotation(issuer, monkeypatch):
