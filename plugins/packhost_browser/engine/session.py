@@ -110,8 +110,8 @@ class BrowserSession:
             await asyncio.sleep(CHECK_INTERVAL)
             await self._chromium.end_if_frozen()
 
-    async def outcome(self, *, whole: bool = False, draw: bool = False) -> str:
-        """Wait for the page to settle, and reply with what changed."""
+    async def outcome(self, *, whole: bool = False, draw: bool = False, show: bool = True) -> str:
+        """Wait for the page to settle, and reply with what changed. Without `show`, only say which page it is."""
         acted, tab, settled = monotonic(), None, True
         await self.tabs.joined()
         while self.tabs.open and tab is not self.tabs.current:  # A popup takes over, and gives way when it closes.
@@ -130,6 +130,8 @@ class BrowserSession:
         if old and not whole:
             changes = await run_in_thread(describe_changes, old, tab.seen)
         advice = "" if settled else "The page is still busy. Use wait for what is yet to come."
+        if not show:
+            return self.reply("", advice, locate=True)
         if changes is None:
             return self.page_reply(tab.seen.render(), 1, advice)
         text, parts = take_part(self.passwords.mask(changes), 1, reply_size(SNAPSHOT_BYTES))

@@ -21,7 +21,12 @@ WAIT_TIMEOUT = 10
 
 
 async def navigate(
-    session: "BrowserSession", ctx: Context[Any, Any], url: str, new_tab: bool = False, context: str | None = None
+    session: "BrowserSession",
+    ctx: Context[Any, Any],
+    url: str,
+    new_tab: bool = False,
+    context: str | None = None,
+    no_snapshot: bool = False,
 ) -> str:
     """Go to a website: open a page by URL and get its snapshot. Each context has its own cookies; the first is main."""
     url = complete(url)
@@ -32,7 +37,7 @@ async def navigate(
     await session.tabs.dismiss_dialogs()
     tab = await session.tabs.enter(context and clip(context, 40), ctx.report_progress, new_tab=new_tab)
     await session.load(tab, url)
-    return await session.outcome(whole=True)
+    return await session.outcome(whole=True, show=not no_snapshot)
 
 
 async def back(session: "BrowserSession") -> str:

@@ -47,7 +47,7 @@ async def read(session: "BrowserSession", part: PositiveInt = 1) -> str:
 
 
 async def links(session: "BrowserSession", part: PositiveInt = 1) -> str:
-    """List the web page's links, with absolute URLs."""
+    """List the web page's links."""
     await session.tab.reader.describe()
     found, silent = await session.tab.reader.links()
     lines = [f"- [{clip(session.passwords.mask(text), 200)}]({url})" for url, text in found.items()]

@@ -22,6 +22,14 @@ def test_navigate_returns_the_snapshot(browser, show, site):
     assert browser.call("snapshot") == page
 
 
+def test_navigate_can_leave_the_snapshot_out(browser, site):
+    url = site.add(f"<title>Prices</title>{table(50)}")
+    reply = browser.call("navigate", url=url, no_snapshot=True)
+    assert (f"Prices <{url}>" in reply, "Item" in reply) == (True, False)
+    assert "Sold 7" in browser.call("click", ref=ref(browser.call("find", text="Item 7"), 'button "Sell"'))
+    assert "404" in browser.call("navigate", url=f"{site.url}/missing", no_snapshot=True)
+
+
 def test_a_page_that_fails_says_how(browser, site):
     assert "HTTP status 404" in browser.call("navigate", url=f"localhost:{site.server_port}/missing")
     assert "ERR_INVALID_REDIRECT" in browser.refused("navigate", url=f"{site.url}/?to=http://")
