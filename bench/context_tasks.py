@@ -1,7 +1,7 @@
 """Ten everyday tasks, each scripted as a competent model would do it on our tools and on the peers'.
 
-A script knows only its request and the replies that it has had, which `Chat.call` checks. It takes the cheapest way
-that its tools offer, and where both sides offer the same way, both take it. One check judges both outcomes.
+A script knows only its request and the replies that it has had, which `Chat.call` checks. It takes the cheapest sure
+way that its tools offer, and where both sides offer the same way, both take it. One check judges both outcomes.
 """
 
 import re
@@ -218,15 +218,17 @@ class LookUp(Task):
     request = "Which values does audit-level take? See {site}/npm-audit"
 
     def with_ours(self, chat):
-        if not self.is_done(chat.call("browser_navigate", url=first(r"(http\S+)", chat.request))):
-            chat.call("browser_find", text="audit-level")
+        chat.call("browser_navigate", url=first(r"(http\S+)", chat.request), no_snapshot=True)
+        # find shows a heading, but not the text under it.
+        heading = ref(chat.call("browser_find", text="audit-level"), 'heading "audit-level"')
+        chat.call("browser_evaluate", ref=heading, code="heading => heading.nextElementSibling.innerText")
 
     def with_theirs(self, chat):
         # The reply only points to a file with the snapshot, which the model need not read.
         chat.call("browser.browser_navigate", url=first(r"(http\S+)", chat.request))
         chat.call("browser.browser_find", text="audit-level")
 
-    def is_done(self, shown, folder=None):
+    def is_done(self, shown, folder):
         return bool(re.search(r"Type: null, .*info.*low.*moderate.*high.*critical.*none", shown))
 
 
