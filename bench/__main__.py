@@ -22,6 +22,7 @@ PARTS = [
     "git",
     "notes",
     "browser",
+    "context",
     "store",
 ]
 
