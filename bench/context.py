@@ -18,27 +18,12 @@ from bench.context_chat import Chat, definitions_of, size_of
 from bench.context_material import make_project, make_vault, publish
 from bench.context_tasks import TASKS
 from bench.harness import PACKHOST, Server, configure, node_peer, python_peer, report
+from examples.main_job import CONFIG
 from tests.plugins.browser.site import LOOPBACK_ONLY, Site
-
-CONFIG = f"""
-[packs.fs]
-use = "filesystem"
-roots = ["project"]
-
-[packs.git]
-roots = ["project"]
-
-[packs.notes]
-vault = "vault"
-
-[packs.browser]
-use = "playwright-browser"
-browser_args = ["{LOOPBACK_ONLY}"]
-"""
 
 
 def start_ours(folder: Path) -> dict[str, Server]:
-    option, environment = configure(folder, CONFIG)
+    option, environment = configure(folder, f'{CONFIG}browser_args = ["{LOOPBACK_ONLY}"]')
     return {"": Server([*PACKHOST, "serve", *option], env=environment, cwd=folder / "project")}
 
 
@@ -48,7 +33,7 @@ def start_theirs(folder: Path) -> dict[str, Server]:
     return {
         "fs": Server([files, folder / "project"]),
         "git": Server([python_peer(git.PEER) / "mcp-server-git"], cwd=folder / "project"),
-        "vault": Server([vault, folder / "vault"]),
+        "vault": Server([vault, folder / "notes"]),
         "browser": browser.Theirs(folder).server,
     }
 
@@ -58,7 +43,7 @@ def converse(start: Callable[[Path], dict[str, Server]], script: str, site: Site
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
         folder = Path(scratch).resolve()
         make_project(folder / "project")
-        make_vault(folder / "vault")
+        make_vault(folder / "notes")
         servers, chats = {name: running.enter_context(server) for name, server in start(folder).items()}, []
         for task in TASKS:
             chats.append(chat := Chat(task.request.format(site=site.url), servers))

@@ -209,7 +209,7 @@ class UpdateNote(Task):
         chat.call("vault.update_frontmatter", path=path, frontmatter={"status": "shipped"})
 
     def is_done(self, shown, folder):
-        note = (folder / "vault/meetings/Release meeting.md").read_text(encoding="utf-8")
+        note = (folder / "notes/meetings/Release meeting.md").read_text(encoding="utf-8")
         return all(text in note for text in ("status: shipped", "[x] Send the changelog", "[ ] Rotate", "Grace,"))
 
 
