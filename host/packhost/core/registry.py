@@ -6,7 +6,6 @@ import site
 import sys
 import sysconfig
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -56,7 +55,8 @@ class PackRegistry:
         self._own_pack = Pack(host_tools(_own_table(config)), self.client, self._on_change)
         self._retiring: dict[Pack, asyncio.Task[None]] = {}
         self._catalogue: Catalogue | None = None
-        self._reset_paths()
+        self._code_files: dict[Pack, list[Path]] = {}
+        self._reset_paths(self._own_pack)
         self._changes: asyncio.Queue[ServerEvent | None] = asyncio.Queue()
         self.packs = {name: self._new_pack(table) for name, table in config.packs.items()}
         """The packs by namespace, in the config's order, with the host's own last."""
@@ -141,9 +141,18 @@ class PackRegistry:
         source = InstalledSource if table.kind is PackKind.INSTALLED else MOUNTED_SOURCES[table.kind]
         return source(table, self.plugins)
 
-    def _reset_paths(self) -> None:
+    def _reset_paths(self, changed: Pack) -> None:
         """Start new caches, so that a thread which is still working on the old packs cannot store its result."""
-        self._host_paths = cache(lambda: host_paths(self.config, list(self.packs.values()), self.plugins))
+        # The host's own pack stands for the whole config. Any other's change leaves the rest's files as they were.
+        self._code_files = known = {} if changed is self._own_pack else self._code_files.copy()
+        known.pop(changed, None)
+
+        def code_files() -> list[Path]:
+            packs = list(self.packs.values())
+            known.update({pack: _code_files_of(pack) for pack in packs if pack not in known})
+            return [file for pack in packs for file in known[pack]]
+
+        self._host_paths = cache(lambda: host_paths(self.config, self.plugins) + code_files())
         self._folders = cache(lambda: {pack: pack.source.folders(pack.listing) for pack in list(self.packs.values())})
 
     def _shared_folders(self) -> dict[str, Folders]:
@@ -154,7 +163,7 @@ class PackRegistry:
         match event:
             case None:
                 self._catalogue = None
-                self._reset_paths()
+                self._reset_paths(pack)
                 self._changes.put_nowait(None)
             case ResourceUpdated(uri):
                 self._changes.put_nowait(ResourceUpdated(self.catalogue.uris.publish(pack.namespace, uri)))
@@ -188,7 +197,7 @@ def _differences(old: Catalogue, new: Catalogue) -> Iterable[ServerEvent]:
         yield ResourcesListChanged()
 
 
-def host_paths(config: Config, packs: Iterable[Pack], plugins: Plugins) -> list[Path]:
+def host_paths(config: Config, plugins: Plugins) -> list[Path]:
     """Return the files that decide what the host runs. Changing one would run code, so no tool may write them."""
     paths = [state_folder(), cache_folder(), *dormant_folders()]
     for file in [*config.files, user_config_file()]:
@@ -200,9 +209,14 @@ def host_paths(config: Config, packs: Iterable[Pack], plugins: Plugins) -> list[
     names = [*config.host.hooks, *(table.use for table in config.packs.values() if table.use)]
     paths += [Path(__file__).parent.parent, *(path for name in names for path in plugins.code_of(name))]
     paths += [Path(folder, f"{name}customize.py").absolute() for folder in sys.path for name in ("site", "user")]
-    for pack in packs:
-        with suppress(ConfigError):  # Such a pack does not run.
-            paths += (files := pack.source.code_files(pack.listing))
-            if project := pack.table.project:  # In each other project, the table runs that project's file.
-                paths += [file.relative_to(project) for file in files if project in file.parents]
     return paths
+
+
+def _code_files_of(pack: Pack) -> list[Path]:
+    try:
+        files = pack.source.code_files(pack.listing)
+    except ConfigError:
+        return []  # Such a pack does not run.
+    project = pack.table.project
+    # In each other project, the table runs that project's file.
+    return files + [file.relative_to(project) for file in files if project and project in file.parents]

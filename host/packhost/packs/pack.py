@@ -14,13 +14,14 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.subscriptions import ResourceUpdated, ServerEvent
 
 from packhost import logs
+from packhost.bulk import is_large
 from packhost.calls import Call, Caller, Json
 from packhost.errors import NotSent, PackhostError, Unavailable, explain
 from packhost.escape import escape_unseen
 from packhost.packs.cache import CachedListing
 from packhost.packs.interface import Link, Listing, Lost, Source, capability_profile
 from packhost.packs.run import Run, end_if_hung
-from packhost.threads import run_in_thread
+from packhost.threads import run_in_thread, run_in_thread_if
 
 logger = logging.getLogger(__name__)
 
@@ -273,7 +274,8 @@ class Pack:
 
     async def _list(self, link: Link) -> None:
         self._outdated = False
-        listing = Listing(**self._secrets.mask_json((await link.describe()).as_json()))
+        described = (await link.describe()).as_json()
+        listing = Listing(**await run_in_thread_if(is_large(described), self._secrets.mask_json, described))
         if listing != self.listing:
             if replaced := await run_in_thread(self.cache.save, listing):
                 self._log_changes(replaced, listing)

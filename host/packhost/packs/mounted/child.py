@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from packhost.batch import command_line
 from packhost.config.problems import Origin
@@ -31,6 +32,8 @@ EXIT_TIMEOUT = 1.0
 TAIL_BYTES = 4000
 LOGGED_BYTES_PER_SECOND = 64 * 1024
 _ANSWER_START = re.compile(rb'\{(?:\s*"(?:jsonrpc|id)"\s*:\s*[^,{]{1,30},){0,2}\s*"(?:result|error)"\s*:')
+# The event loop stands still while a process is created, so servers that start together take turns with other work.
+_turns_to_start = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
 
 
 class StderrTail:
@@ -99,20 +102,22 @@ async def spawn(
 async def _run(
     words: Sequence[str], environment: Mapping[str, str], cwd: Path, tail: StderrTail, pass_fds: Sequence[int] = ()
 ) -> AsyncIterator[Transport]:
-    (tree := Tree()).guard()
+    tree = Tree()
     try:
-        process = await asyncio.create_subprocess_exec(
-            *words,
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=PIPE,
-            cwd=cwd,
-            env={**environment, **tree.environment},
-            pass_fds=pass_fds,
-            start_new_session=True,
-            creationflags=NO_WINDOW,
-            limit=READER_LIMIT,
-        )
+        async with _turns_to_start.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            tree.guard()
+            process = await asyncio.create_subprocess_exec(
+                *words,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                cwd=cwd,
+                env={**environment, **tree.environment},
+                pass_fds=pass_fds,
+                start_new_session=True,
+                creationflags=NO_WINDOW,
+                limit=READER_LIMIT,
+            )
     except BaseException:
         tree.forget()
         raise

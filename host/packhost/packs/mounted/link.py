@@ -8,12 +8,14 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import METHOD_NOT_FOUND
 
 from packhost import Call, Json, PackhostError, Stage
+from packhost.bulk import is_large
 from packhost.packs.interface import Link, Listing, list_all
 from packhost.protocol.aliases import Aliases
 from packhost.protocol.definitions import LISTS, usable
 from packhost.protocol.eras import Era
 from packhost.protocol.upstream.connection import Failure
 from packhost.protocol.upstream.relay import Relay
+from packhost.threads import run_in_thread_if
 
 SIDE_LIST_TIMEOUT = 2.0
 
@@ -41,7 +43,10 @@ class MountedLink(Link):
         self._last = replace(self._last, instructions=self._relay.greeting.instructions, **lists)
         self._relay.tools, self.warnings = self._last.tools_by_name, warnings
         self._relay.listed.set()
-        return replace(self._last, tools=self._aliases.publish(self._last.tools, warnings))
+        listing, aliases = self._last, Aliases()
+        tools = await run_in_thread_if(is_large(listing.tools), aliases.publish, listing.tools, warnings)
+        self._aliases = aliases
+        return replace(listing, tools=tools)
 
     async def request(self, call: Call) -> Json:
         return await (self._stage(call, self._send) if self._stage else self._send(call))
@@ -49,7 +54,8 @@ class MountedLink(Link):
     async def _send(self, call: Call) -> Json:
         result = await self._relay.request(call.method, self._aliases.restore(call).params, call.caller)
         if call.method == "resources/list":
-            result["resources"] = usable("resources", result.get("resources") or [], [])
+            items = result.get("resources") or []
+            result["resources"] = await run_in_thread_if(is_large(items), usable, "resources", items, [])
         return result
 
     async def watch(self, uris: Set[str]) -> None:
@@ -68,7 +74,7 @@ class MountedLink(Link):
         try:
             async with asyncio.timeout(None if field == "tools" else SIDE_LIST_TIMEOUT):
                 items = await list_all(lambda params: relay.send(method, params, relay.client()), key)
-                return usable(field, items, warnings)
+            return await run_in_thread_if(is_large(items), usable, field, items, warnings)
         except (MCPError, PackhostError, TimeoutError) as error:
             if isinstance(error, MCPError) and error.code == METHOD_NOT_FOUND:
                 return []
