@@ -86,12 +86,12 @@ def _joined(value: object, limit: int) -> str:
 
 
 def _read(result: Json) -> tuple[list[Json], str]:
-    """Return the trust annotations in a result, and the start of its text."""
+    """Return the trust annotations in a result, and its text, or at least the part that is kept."""
     parts = list(_parts_of(result))
     metas = [meta for part in (result, *parts) if isinstance(meta := part.get("_meta"), dict)]
     claims = [each for meta in metas if isinstance(each := meta.get(TRUST_ANNOTATIONS), dict)]
     texts = [part["text"] for part in parts if isinstance(part.get("text"), str)]
-    return claims, _joined(texts, MAX_RESULT_LENGTH) or _joined(result.get("structuredContent"), MAX_RESULT_LENGTH)
+    return claims, "\n".join(texts) or _joined(result.get("structuredContent"), MAX_RESULT_LENGTH)
 
 
 def _parts_of(result: Json) -> Iterator[Json]:
