@@ -152,7 +152,7 @@ class PackRegistry:
             known.update({pack: _code_files_of(pack) for pack in packs if pack not in known})
             return [file for pack in packs for file in known[pack]]
 
-        self._host_paths = cache(lambda: host_paths(self.config, self.plugins) + code_files())
+        self._host_paths = cache(lambda: host_paths(self.config, code_files(), self.plugins))
         self._folders = cache(lambda: {pack: pack.source.folders(pack.listing) for pack in list(self.packs.values())})
 
     def _shared_folders(self) -> dict[str, Folders]:
@@ -197,7 +197,7 @@ def _differences(old: Catalogue, new: Catalogue) -> Iterable[ServerEvent]:
         yield ResourcesListChanged()
 
 
-def host_paths(config: Config, plugins: Plugins) -> list[Path]:
+def host_paths(config: Config, code_files: Iterable[Path], plugins: Plugins) -> list[Path]:
     """Return the files that decide what the host runs. Changing one would run code, so no tool may write them."""
     paths = [state_folder(), cache_folder(), *dormant_folders()]
     for file in [*config.files, user_config_file()]:
@@ -209,7 +209,7 @@ def host_paths(config: Config, plugins: Plugins) -> list[Path]:
     names = [*config.host.hooks, *(table.use for table in config.packs.values() if table.use)]
     paths += [Path(__file__).parent.parent, *(path for name in names for path in plugins.code_of(name))]
     paths += [Path(folder, f"{name}customize.py").absolute() for folder in sys.path for name in ("site", "user")]
-    return paths
+    return [*paths, *code_files]
 
 
 def _code_files_of(pack: Pack) -> list[Path]:

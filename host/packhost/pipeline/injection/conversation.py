@@ -87,10 +87,10 @@ class Evidence:
         return self._is_complete and not any(host in text for text in map(fold, self._written) for host in hosts)
 
     def vouched_among(self, destinations: Collection[str]) -> set[str]:
-        """Return the destinations that a trusted result named before the model did."""
+        """Return the destinations that a trusted result named before the model did. A thread may call this."""
         open_cases, vouched = set(destinations), set[str]()
-        texts = [(time, text, True) for text, time in self._results.items() if time]
-        texts += [(time, text, False) for text, time in self._written.items() if texts]
+        texts = [(time, text, True) for text, time in list(self._results.items()) if time]
+        texts += [(time, text, False) for text, time in self._written.copy().items() if texts]
         for _, text, is_result in sorted(texts):
             folded = fold(text)
             mentioned = {destination for destination in open_cases if destination in folded}

@@ -44,7 +44,10 @@ class CallFlow(Flow):
 
     def would_ask(self, url: str) -> bool:
         found = _outside(in_address(url)) if self.has_read_untrusted else []
-        return bool(found if self._is_strict else self._doubtful(found, is_plain_visit=False))
+        if self._is_strict:
+            return bool(found)
+        unknown = self._unknown(found, is_plain_visit=False)
+        return bool(self._allow_vouched(unknown, self._look_up(unknown)))
 
     def note_untrusted(self, source: str = "") -> None:
         self.is_untrusted, name = True, self._call.published if self._call.tool else self._call.namespace
@@ -107,7 +110,8 @@ class CallFlow(Flow):
             await self._ask(destinations, opens, 'With injection = "strict", each such call needs your approval.')
             return
         evidence, tool = self._conversation.evidence, f"tool:{self._call.published}".lower()
-        doubtful = self._doubtful(destinations, is_plain_visit=is_plain_visit)
+        unknown = self._unknown(destinations, is_plain_visit=is_plain_visit)
+        doubtful = self._allow_vouched(unknown, await run_in_thread_if(bool(unknown), self._look_up, unknown))
         irreversible = irreversible and not self._is_allowed(tool, is_plain_visit=False)
         if not (doubtful or irreversible):
             return
@@ -128,15 +132,18 @@ class CallFlow(Flow):
             for site in doubtful:
                 evidence.allow(site, only_visits=True)
 
-    def _doubtful(self, destinations: list[str], *, is_plain_visit: bool) -> list[str]:
-        """Return the destinations that nothing vouches for."""
-        evidence = self._conversation.evidence
-        doubtful = [each for each in destinations if not self._is_allowed(each, is_plain_visit=is_plain_visit)]
-        if doubtful and len(doubtful) <= MAX_LOOKED_UP:
-            for vouched in evidence.vouched_among(doubtful):
-                evidence.allow(vouched)
-                doubtful.remove(vouched)
-        return doubtful
+    def _unknown(self, destinations: list[str], *, is_plain_visit: bool) -> list[str]:
+        return [each for each in destinations if not self._is_allowed(each, is_plain_visit=is_plain_visit)]
+
+    def _look_up(self, unknown: list[str]) -> set[str]:
+        """Return those that a trusted result vouches for. This searches all the evidence, which can be slow."""
+        return self._conversation.evidence.vouched_among(unknown) if 0 < len(unknown) <= MAX_LOOKED_UP else set()
+
+    def _allow_vouched(self, unknown: list[str], vouched: set[str]) -> list[str]:
+        """Allow the destinations that are vouched for, and return the rest."""
+        for destination in vouched:
+            self._conversation.evidence.allow(destination)
+        return [each for each in unknown if each not in vouched]
 
     def _are_plain(self, values: Iterable[object]) -> bool:
         """Whether a call gives only one URL, apart from numbers and switches, and that shows no sign of data."""
