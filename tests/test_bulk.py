@@ -49,6 +49,20 @@ def test_slices_end_at_separators_and_join_up(text):
     assert all(piece.endswith(" ") and " " not in piece[3:-1] for piece in pieces[:-1])
 
 
+@given(st.text("ab", max_size=20), st.text("ab", min_size=1, max_size=5))
+def test_a_search_in_steps_finds_each_match_once(text, literal):
+    with in_tiny_steps():
+        assert list(bulk.offsets(text, literal)) == [at for at in range(len(text)) if text.startswith(literal, at)]
+        assert bulk.contains(text, literal) == (literal in text)
+
+
+@given(st.text(max_size=20), st.integers(0, 20))
+def test_chunks_join_up(text, start):
+    with in_tiny_steps():
+        assert "".join(bulk.chunks(text, start)) == text[start:]
+        assert "".join(bulk.chunks(text, 1, start)) == text[1:start]
+
+
 @given(st.binary(max_size=20))
 def test_base64_in_steps_is_decoded_whole_or_refused(data):
     encoded = base64.b64encode(data)

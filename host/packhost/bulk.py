@@ -2,7 +2,8 @@
 
 A call into C keeps the interpreter lock until it returns, so one such call over many megabytes stops the event loop,
 even from a thread. These functions give the same results as the plain calls, and let go of the lock every few
-milliseconds. Run them in a thread if `is_large` says so.
+milliseconds. That matters even for a call of 20 ms, since another thread may wait out one at each of its system calls.
+Run them in a thread if `is_large` says so.
 """
 
 import base64
@@ -70,6 +71,24 @@ def slices(text: AnyStr, separator: AnyStr) -> Iterator[AnyStr]:
     yield text[start:]
 
 
+def chunks(text: str, start: int = 0, end: int | None = None) -> Iterator[str]:
+    """Split a text, or a range of it, into pieces of a fixed length."""
+    end = len(text) if end is None else end
+    return (text[at : min(at + LARGE, end)] for at in range(start, end, LARGE))
+
+
+def offsets(text: AnyStr, literal: AnyStr) -> Iterator[int]:
+    """Yield each place where a literal starts in a text, even if they overlap."""
+    for start in range(0, len(text), LARGE):
+        found, end = start - 1, start + LARGE + len(literal) - 1
+        while (found := text.find(literal, found + 1, end)) >= 0:
+            yield found
+
+
+def contains(text: AnyStr, literal: AnyStr) -> bool:
+    return literal in text if len(text) <= LARGE else next(offsets(text, literal), None) is not None
+
+
 def decode_base64(data: str | bytes) -> bytes:
     """Decode standard base64, or raise `ValueError`."""
     starts = range(0, len(data), _BASE64_STRIDE)
@@ -92,7 +111,7 @@ def json_pieces(value: Any) -> Iterator[str]:
         yield _encode(value)
     elif isinstance(value, str):
         yield '"'
-        yield from (_encode(value[start : start + LARGE])[1:-1] for start in range(0, len(value), LARGE))
+        yield from (_encode(chunk)[1:-1] for chunk in chunks(value))
         yield '"'
     else:
         opening, closing = "{}" if isinstance(value, dict) else "[]"

@@ -3,8 +3,8 @@
 import codecs
 from collections.abc import Iterable, Iterator, Sequence
 
+from packhost.bulk import LARGE, chunks, json_pieces
 from packhost.bulk import as_json as as_json
-from packhost.bulk import json_pieces
 from packhost.calls import call_in_context
 
 DEFAULT_BUDGET = 40_000
@@ -26,7 +26,9 @@ def page_size(size: int) -> int:
 
 def size_of(text: str) -> int:
     """Return the size of a text. A lone surrogate counts as the U+FFFD that is sent for it."""
-    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+    if text.isascii():
+        return len(text)
+    return len(text.encode(errors="surrogatepass")) if len(text) <= LARGE else sum(map(size_of, chunks(text)))
 
 
 def json_size(value: object) -> int:

@@ -7,7 +7,7 @@ import base64
 from collections.abc import Iterable
 from typing import Any
 
-from packhost.bulk import MANY, decode_base64
+from packhost.bulk import MANY, chunks, decode_base64, offsets
 from packhost.calls import Call, Json, Proceed
 from packhost.protocol.sizes import MAX_SENT_BYTES
 from packhost.threads import run_in_thread, run_in_thread_if
@@ -19,6 +19,7 @@ MAX_TOTAL_BYTES = MAX_SENT_BYTES - 1_000_000
 
 _VIEWED_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 """The types of embedded resource that clients show to a model as images."""
+_URL_MARK = ";base64,"
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _NOT_DIGITS = bytes(byte for byte in range(128) if not chr(byte).isalnum() and byte not in b"+/-_")
 
@@ -76,7 +77,8 @@ def _fit(block: Any, limit: int) -> list[Json]:
 def _decode(data: str) -> bytes:
     """Decode base64 as servers really send it: in lines, URL-safe, without padding, or as a `data:` URL."""
     try:
-        digits = data.rpartition(";base64,")[2].encode("ascii").translate(_FROM_URL_SAFE, _NOT_DIGITS)
+        start = max((found + len(_URL_MARK) for found in offsets(data, _URL_MARK)), default=0)
+        digits = b"".join([each.encode("ascii").translate(_FROM_URL_SAFE, _NOT_DIGITS) for each in chunks(data, start)])
         return decode_base64(digits + b"=" * (-len(digits) % 4))
     except ValueError:
         raise ValueError("its data is not base64.") from None

@@ -11,7 +11,7 @@ from os.path import commonprefix
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
-from packhost.bulk import MANY, as_json, batches, decode_base64
+from packhost.bulk import MANY, as_json, batches, chunks, contains, decode_base64, offsets
 from packhost.escape import replace_surrogates
 from packhost.secrets.detect import MIN_SECRET_LENGTH, is_credential_name, secrets_in, settings_in
 
@@ -84,15 +84,15 @@ class Secrets:
         masks = self._masks
         if len(text) < MIN_PIECE_LENGTH and len(text) < len(next(reversed(masks), "")):
             return text  # Too short to hold one, as most keys and values are.
-        if present := [secret for secret in masks if secret in text and (words or not is_word(secret))]:
+        if present := [secret for secret in masks if contains(text, secret) and (words or not is_word(secret))]:
             # In one pass that steps over masks, since a mask may itself hold a short secret.
             issued = self._issued - masks.keys()
             pattern = re.compile("|".join([*map(re.escape, issued), *map(self._pattern_for, present)]))
             text = "".join(_replaced(text, pattern, [*issued, *present], masks))
         for secret, replacement in self._cuttable.items():
-            if secret[:MIN_PIECE_LENGTH] in text:
+            if contains(text, secret[:MIN_PIECE_LENGTH]):
                 text = _mask_beginnings(text, secret, replacement)
-            if secret[-MIN_PIECE_LENGTH:] in text:
+            if contains(text, secret[-MIN_PIECE_LENGTH:]):
                 text = _mask_beginnings(text[::-1], secret[::-1], replacement[::-1])[::-1]
         return text
 
@@ -102,7 +102,7 @@ class Secrets:
     def mask_in(self, value: object) -> str | None:
         """Return a mask that occurs in a JSON value, if one does."""
         text = as_json(value)
-        return next((mask for mask in self._issued if mask in text), None)
+        return next((mask for mask in self._issued if contains(text, mask)), None)
 
     def _mask_value(self, value: Any, field: str) -> Any:
         if isinstance(value, str):
@@ -135,7 +135,7 @@ class Secrets:
             return self._mask_value(value, "")
         words = b"\0" not in data  # Any short run of bytes turns up in a large image by chance.
         # Making text of an image is slow, so that waits for a sign of a secret.
-        if any(replace_surrogates(sign) != sign or sign.encode() in data for sign in self._signs(words=words)):
+        if any(replace_surrogates(sign) != sign or contains(data, sign.encode()) for sign in self._signs(words=words)):
             content = data.decode(errors="surrogateescape")
             if (masked := self.mask(content, words=words)) != content:
                 return base64.b64encode(masked.encode(errors="surrogateescape")).decode()
@@ -199,17 +199,12 @@ def _replaced(text: str, pattern: re.Pattern[str], literals: Iterable[str], mask
     It is tried only where one of them is. A search would be far slower, and keep the interpreter lock all the while.
     """
     done = 0
-    for start in heapq.merge(*(_offsets(literal, text) for literal in literals)):
+    for start in heapq.merge(*(offsets(text, literal) for literal in literals)):
         if start >= done and (match := pattern.match(text, start)):
-            yield from (text[done:start], masks.get(match[0], match[0]))
+            yield from chunks(text, done, start)
+            yield masks.get(match[0], match[0])
             done = match.end()
-    yield text[done:]
-
-
-def _offsets(literal: str, text: str) -> Iterator[int]:
-    start = -1
-    while (start := text.find(literal, start + 1)) >= 0:
-        yield start
+    yield from chunks(text, done)
 
 
 def _mask_beginnings(text: str, secret: str, replacement: str) -> str:
