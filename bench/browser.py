@@ -1,24 +1,29 @@
 """The browser pack against Playwright MCP, on the same Chromium: `python -m bench.browser [clicks|pages|form]`.
 
 With `--wide`, each tool alone, on a page of the usual size and on one ten times that.
+With `--rows 5000 50000`, the main tools on tables, lists and grids that long, and how long a trivial call waits.
 """
 
 import base64
 import json
 import os
 import re
+import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from bench.harness import Server, compare, describe_machine, node_peer, packhost, report
+from bench.harness import Server, compare, configure, describe_machine, node_peer, packhost, report
 from packhost_browser.programs import find_browser
 from tests.plugins.browser.site import LOOPBACK_ONLY, Site, ref, table
+from tests.support.wire import PACKHOST, Wire
 
 PEER = "@playwright/mcp@0.0.88"
+REPEATS = 5
 
 COUNTER = "<button onclick='out.textContent = `Count ${++this.value}`'>Add</button><p id=out></p>"
 FETCHER = """<button onclick="fetch('/data?delay=0.3').then(r => r.text()).then(t => out.append(t))">
@@ -187,10 +192,81 @@ def go_wide(scratch: Path) -> None:
         print(f"{job:<24} 500 rows {small:6,.0f} ms   5,000 rows {wide[job]:6,.0f} ms ({wide[job] / small:.1f} times)")
 
 
+def long_pages(rows: int) -> dict[str, str]:
+    """The same rows, each with a link, a button and a field, in three kinds of markup."""
+    cells = (
+        "Item {0}",
+        "{0} kg",
+        "<a href=/item/{0}>Open {0}</a>",
+        "<button onclick='this.after(`Sold {0}`)'>Sell</button>",
+        "<input aria-label='Amount {0}' value={0}>",
+    )
+    shapes = {
+        "table": ("<table>", f"<tr><td>{'<td>'.join(cells)}"),
+        "list": ("<ul>", f"<li>{' '.join(cells)}"),
+        "grid": (
+            "<style>.row {display: grid; grid-template-columns: repeat(5, 1fr)}</style>",
+            f"<div class=row><div>{'</div><div>'.join(cells)}</div></div>",
+        ),
+    }
+    top = f"<!doctype html>{COUNTER}<select>{''.join(f'<option>Choice {n}' for n in range(REPEATS))}</select>"
+    return {shape: top + start + "".join(map(row.format, range(rows))) for shape, (start, row) in shapes.items()}
+
+
+def time_long_page(host: Wire, url: str, rows: int) -> None:
+    def step(label: str, tool: str, turns: list[tuple[dict, str]]) -> str:
+        """Make each call, with its arguments and expected text, and read a small file for as long as it runs."""
+        times, waits = [], [0.0]
+        for arguments, expected in turns:
+            start = time.perf_counter()
+            call = pool.submit(lambda given: (host.call(tool, **given), time.perf_counter()), arguments)
+            while not wait([call], timeout=0.02).done:
+                asked = time.perf_counter()
+                host.call("fs_read", path="sample.txt")
+                waits.append(time.perf_counter() - asked)
+            reply, end = call.result()
+            assert expected in reply, reply[:1000]
+            times.append(end - start)
+        print(f"  {label:<16} {statistics.median(times) * 1000:7,.0f} ms   a trivial call: {max(waits) * 1000:4.0f} ms")
+        return reply
+
+    turns, last = range(REPEATS), rows - 1
+    host.call("navigate", url=url)
+    while "complete" not in host.call("evaluate", code="document.readyState"):  # Loading may outlast navigate.
+        time.sleep(1)
+    with ThreadPoolExecutor(1) as pool:
+        page = step("snapshot", "snapshot", [({}, "Part 1 of")] * REPEATS)
+        add, choice, sell = ref(page, '"Add"'), ref(page, "combobox"), re.findall(r'"Sell" \[ref=(\w+)', page)
+        step("click", "click", [({"ref": add}, f"Count {n + 1}") for n in turns])
+        step("click in a row", "click", [({"ref": sell[n]}, f"Sold {n}") for n in turns])
+        step("type", "type", [({"ref": ref(page, f'"Amount {n}"'), "text": "Ann"}, ": Ann") for n in turns])
+        step("select", "select", [({"ref": choice, "values": [f"Choice {n}"]}, "[selected]") for n in reversed(turns)])
+        step("scroll", "scroll", [({"down": 500}, "Scrolled to")] * REPEATS)
+        step("find", "find", [({"text": f"Item {last}"}, f"Open {last}")] * REPEATS)
+        step("read", "read", [({}, "[Open 9]")] * REPEATS)
+        step("links", "links", [({}, f"Links: {rows}.")])
+
+
+def go_long(scratch: Path, sizes: list[int]) -> None:
+    settings = f'[packs.playwright-browser]\nprefix = false\nbrowser_args = ["{LOOPBACK_ONLY}"]\n'
+    option, environment = configure(scratch, f'{settings}[packs.fs]\nuse = "filesystem"\nroots = ["."]')
+    (scratch / "sample.txt").write_text("Sample")
+    with Site() as site, Wire([*PACKHOST, "serve", *option], env=environment, cwd=scratch) as host:
+        host.open().call("fs_read", path="sample.txt")
+        for rows in sizes:
+            for shape, html in long_pages(rows).items():
+                print(f"A {shape} of {rows:,} rows")
+                time_long_page(host, site.add(html), rows)
+                host.call("close", tab="all")
+
+
 def main(scratch: Path, chosen: list[str]) -> None:
     describe_machine()
     if "--wide" in chosen:
         go_wide(scratch)
+        return
+    if "--rows" in chosen:
+        go_long(scratch, [int(size) for size in chosen[1:]] or [5000])
         return
     sides = {"packhost": Ours(scratch), "peer": Theirs(scratch), "no settle": Theirs(scratch, "--timeout-settle", "0")}
     with Site() as site, ExitStack() as servers:

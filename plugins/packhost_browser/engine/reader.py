@@ -1,21 +1,22 @@
 """Reads a page and its frames, and records any passwords in them for masking."""
 
 import asyncio
-import re
-from collections.abc import Iterator
 from contextlib import suppress
+from secrets import token_hex
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from playwright.async_api import Error, Page, Response
 
+from packhost import Json
 from packhost.threads import run_in_thread
 from packhost_browser.engine.worlds import FRAME_TIMEOUT, World, Worlds, live_frames
-from packhost_browser.text.markdown import to_markdown
 from packhost_browser.text.passwords import MASK, Passwords
-from packhost_browser.text.snapshot import Line, Snapshot
+from packhost_browser.text.snapshot import Line, Snapshot, patched
 
 RESERVED_REFS = 100_000
 BODY_TIMEOUT = 2.0
+LINES_PER_MATCH = 10_000
 UNREAD_FRAME = "(This frame did not answer, so its content is missing.)"
 
 
@@ -33,16 +34,27 @@ class Place(NamedTuple):
     """The refs of the iframe elements that lead to it, from the outside in."""
 
 
+class FrameLines(NamedTuple):
+    """A frame's latest snapshot, before masking. The page sends the next as a patch on this version."""
+
+    version: str
+    lines: list[Line]
+
+
 class Reader:
     def __init__(self, page: Page, passwords: Passwords, refs: RefCounter) -> None:
         self.title = ""
         self.focused: str | None = None
         """The ref of the element that had keyboard focus at the last snapshot."""
+        self.line_count = 0
+        """The length of the last snapshot."""
         self.passwords = passwords
         self._page, self._refs = page, refs
         self.worlds = Worlds(page)
         self._places: dict[str, Place] = {}
-        self._converted: tuple[object, str] = None, ""
+        self._held: WeakKeyDictionary[World, FrameLines] = WeakKeyDictionary()
+        self._masked_lines: tuple[object, dict[Line, Line]] = None, {}
+        """The passwords that were known at the last snapshot, and each of its lines with those masked."""
 
     def place_of(self, ref: str) -> Place:
         return self._places.get(ref) or Place(self.worlds.main)
@@ -53,6 +65,7 @@ class Reader:
     async def snapshot(self) -> Snapshot:
         self.focused, self._places = None, {}
         lines = await self._lines(Place(self.worlds.main), 0)
+        self.line_count = len(lines)
         return await run_in_thread(self._masked, lines, [frame.url for frame in self._page.frames])
 
     async def describe(self) -> None:
@@ -62,19 +75,13 @@ class Reader:
             self.passwords.learn(frame["passwords"])
 
     async def markdown(self) -> str:
-        html = await self._html(self.worlds.main)
-        if (source := (html, self.passwords.known)) != self._converted[0]:  # Else each part would cost the whole.
-            self._converted = source, await run_in_thread(to_markdown, html, self.passwords.mask)
-        return self._converted[1]
+        return await self._markdown(self.worlds.main, is_in_cell=False)
 
     async def links(self) -> tuple[dict[str, str], int]:
         """Return each linked URL with the first link text found for it, and how many frames did not answer."""
-        links: dict[str, str] = {}
         answers = await self._call_in_frames("links")
-        for frame in filter(None, answers):
-            for url, text in frame:
-                links[url] = links.get(url) or text
-        return links, len(live_frames(self._page)) - sum(answer is not None for answer in answers)
+        silent = len(live_frames(self._page)) - sum(answer is not None for answer in answers)
+        return await run_in_thread(_first_texts, answers), silent
 
     async def shows(self, text: str) -> bool:
         for frame in live_frames(self._page):
@@ -83,9 +90,13 @@ class Reader:
                     return True
         return False
 
-    async def match(self, pattern: str, lines: list[str]) -> list[int]:
+    async def match(self, pattern: str, lines: list[Line]) -> list[int]:
         """Return the indexes of the matching lines. The page runs the regex, as Python's cannot be interrupted."""
-        return list(await self.worlds.main.call("match", {"pattern": pattern, "lines": "\n".join(lines)}))
+        found: list[int] = []
+        for start in range(0, max(len(lines), 1), LINES_PER_MATCH):
+            text = "\n".join(line.text for line in lines[start : start + LINES_PER_MATCH])
+            found += [start + at for at in await self.worlds.main.call("match", {"pattern": pattern, "lines": text})]
+        return found
 
     async def body_of(self, response: Response) -> str:
         with suppress(Error, TimeoutError):
@@ -95,26 +106,35 @@ class Reader:
 
     def _masked(self, lines: list[Line], frame_urls: list[str]) -> Snapshot:
         """Build a snapshot with passwords masked. This precedes truncation, which could leave half of one."""
-        return Snapshot([Line(depth, ref, self.passwords.mask(text)) for depth, ref, text in lines], frame_urls)
+        if known := self.passwords.known:
+            mask, earlier = self.passwords.mask, self._masked_lines[1] if self._masked_lines[0] == known else {}
+            masked = [earlier.get(line) or Line(line.depth, line.ref, mask(line.text)) for line in lines]
+            self._masked_lines = known, {line: masked[index] for index, line in enumerate(lines)}
+            lines = masked
+        return Snapshot(lines, frame_urls)
 
     async def _lines(self, place: Place, depth: int) -> list[Line]:
         first = self._refs.next
         self._refs.next += RESERVED_REFS  # If we stop waiting, as for a dialog, the page still gives out refs.
-        found = await place.world.call("snapshot", {"nextRef": first, "mask": MASK})
+        held, version = self._held.get(place.world, FrameLines("", [])), token_hex(8)
+        request = {"nextRef": first, "mask": MASK, "depth": depth, "held": held.version, "version": version}
+        found = await place.world.call("snapshot", request)
         self._refs.next = found["nextRef"]
         self.passwords.learn(found["passwords"])
         if number := found["focused"]:
             self.focused = f"e{number:d}"
         if not place.iframes:
             self.title = found["title"]
-        lines = []
-        for line in _parse(found["lines"], depth):
-            lines.append(line)
-            if depth:
-                self._places[line.ref] = place
-            if line.text.startswith("iframe "):
-                lines += await self._lines_within(place, line)
-        return lines
+        own = await run_in_thread(patched, held.lines, found["patch"])
+        self._held[place.world] = FrameLines(version, own)
+        if place.iframes:
+            self._places |= await run_in_thread(lambda: {line.ref: place for line in own})
+        lines: list[Line] = []
+        start = 0
+        for index in found["frames"]:
+            lines += own[start : index + 1] + await self._lines_within(place, own[index])
+            start = index + 1
+        return lines + own[start:]
 
     async def _lines_within(self, outer: Place, iframe: Line) -> list[Line]:
         with suppress(Error, TimeoutError):
@@ -123,16 +143,17 @@ class Reader:
                 return await self._lines(Place(world, (*outer.iframes, iframe.ref)), iframe.depth + 1)
         return [Line(iframe.depth + 1, "", f"text: {UNREAD_FRAME}")]
 
-    async def _html(self, world: World) -> str:
-        """Return a document's visible HTML, with that of its frames in place."""
+    async def _markdown(self, world: World, *, is_in_cell: bool) -> str:
+        """Return a document's visible text, with that of its frames in place."""
 
-        async def within(index: str) -> str:
+        async def within(frame: Json) -> str:
             with suppress(Error, TimeoutError):
                 async with asyncio.timeout(FRAME_TIMEOUT):
-                    return f"<div>{await self._html(await self.worlds.within(world, 'frameAt', int(index)))}</div>"
-            return f"<p>{UNREAD_FRAME}</p>"
+                    inner = await self.worlds.within(world, "frameAt", frame["index"])
+                    return await self._markdown(inner, is_in_cell=frame["isInCell"])
+            return UNREAD_FRAME
 
-        pieces = re.split(r"<iframe>(\d+)</iframe>", await world.call("html", MASK))
+        pieces = await world.call("markdown", {"mask": MASK, "isInCell": is_in_cell})
         pieces[1::2] = await asyncio.gather(*map(within, pieces[1::2]))
         return "".join(pieces)
 
@@ -149,7 +170,9 @@ class Reader:
         return list(await asyncio.gather(self.worlds.main.call(function), *map(ask_inner, inner)))
 
 
-def _parse(text: str, base_depth: int) -> Iterator[Line]:
-    for row in filter(None, text.split("\n")):
-        depth, ref, words = row.split("\t", 2)
-        yield Line(base_depth + int(depth), ref, words)
+def _first_texts(frames: list[Any]) -> dict[str, str]:
+    links: dict[str, str] = {}
+    for frame in filter(None, frames):
+        for url, text in frame:
+            links[url] = links.get(url) or text
+    return links

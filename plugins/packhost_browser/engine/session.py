@@ -21,6 +21,7 @@ from packhost_browser.engine.transfers import Transfers
 from packhost_browser.text.changes import describe_changes
 from packhost_browser.text.passwords import Passwords
 from packhost_browser.text.replies import NEWS_BYTES, PROSE_BYTES, SNAPSHOT_BYTES, fence, take_part
+from packhost_browser.text.snapshot import Snapshot
 
 T = TypeVar("T")
 
@@ -133,21 +134,26 @@ class BrowserSession:
         if not show:
             return self.reply("", advice, locate=True)
         if changes is None:
-            return self.page_reply(tab.seen.render(), 1, advice)
-        text, parts = take_part(self.passwords.mask(changes), 1, reply_size(SNAPSHOT_BYTES))
+            return await self.page_reply(tab.seen, None, 1, advice)
+        text, parts = await self._masked_part(changes, 1, reply_size(SNAPSHOT_BYTES))
         cut = "More has changed than fits here: use find or snapshot." if parts > 1 else ""
         return self.reply(text, "" if changes else "Nothing on the page changed.", cut, advice)
 
-    def page_reply(self, snapshot: str, part: int, *advice: str) -> str:
-        text, parts = take_part(snapshot, part, reply_size(SNAPSHOT_BYTES))
+    async def page_reply(self, page: Snapshot, ref: str | None, part: int, *advice: str) -> str:
+        """Reply with one part of a snapshot, or of what lies within `ref`."""
+        whole = await run_in_thread(lambda: page.render(page.under(ref) if ref else None))
+        text, parts = await run_in_thread(take_part, whole, part, reply_size(SNAPSHOT_BYTES))
         more = f" Search it with find, or call snapshot with part={part + 1}." if part < parts else ""
         blank = "" if text else "The page shows no text or controls. If it is a picture or a PDF, take a screenshot."
         return self.reply(text, f"Part {part} of {parts}.{more}" if parts > 1 else blank, *advice, locate=True)
 
-    def long_reply(self, text: str, part: int, *advice: str, size: int = PROSE_BYTES) -> str:
-        text, parts = take_part(self.passwords.mask(text), part, page_size(size))
+    async def long_reply(self, text: str, part: int, *advice: str, size: int = PROSE_BYTES) -> str:
+        text, parts = await self._masked_part(text, part, page_size(size))
         more = f" Call again with part={part + 1} for more." if part < parts else ""
         return self.reply(text, *advice, f"Part {part} of {parts}.{more}" if parts > 1 else "", locate=True)
+
+    async def _masked_part(self, text: str, part: int, size: int) -> tuple[str, int]:
+        return await run_in_thread(lambda: take_part(self.passwords.mask(text), part, size))
 
     def reply(self, content: str, *advice: str, locate: bool = False) -> str:
         """Build a reply: events and page content inside the untrusted fence, and our own advice after it."""

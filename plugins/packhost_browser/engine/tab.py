@@ -17,10 +17,13 @@ from packhost_browser.engine.activity import Activity
 from packhost_browser.engine.evaluation import evaluate
 from packhost_browser.engine.failures import OBSTACLES, cause_of, obstacle_in
 from packhost_browser.engine.reader import Reader
+from packhost_browser.engine.worlds import FRAME_TIMEOUT
 from packhost_browser.text.replies import fence
 from packhost_browser.text.snapshot import Snapshot
 
 ELEMENT_TIMEOUT = 1.5
+TIMEOUT_PER_LINE = 0.00002
+"""What each line of the snapshot adds to that. An action can make Chromium lay the whole page out again."""
 PAGE_TIMEOUT = 30.0
 PING_TIMEOUT = 0.5
 HANG_TIMEOUT = 2.5
@@ -68,7 +71,7 @@ class Tab:
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 with suppress(Error):
-                    await self.page.evaluate("0")
+                    await self.worlds.main.devtools.send("Runtime.evaluate", {"expression": "0"})
                 return True
         return False
 
@@ -110,6 +113,7 @@ class Tab:
     async def element(self, ref: str) -> AsyncIterator[tuple[Locator, str]]:
         """Yield an element's locator and kind, and turn Playwright's errors in the block into readable ones."""
         mask = self.reader.passwords.mask
+        self.page.set_default_timeout((ELEMENT_TIMEOUT + TIMEOUT_PER_LINE * self.reader.line_count) * 1000)
         try:
             yield self._locator(ref), await self.kind(ref)
         except PlaywrightTimeout as error:
@@ -201,9 +205,16 @@ class Tab:
     async def scroll(self, ref: str | None, right: int, down: int) -> list[Json]:
         """Scroll, and return what moved on each axis, as scroll.js reports it."""
         world = self.reader.world_of(ref or "")
-        if ref and await self.kind(ref) in ("iframe", "frame") and (right or down):
-            world, ref = await self.worlds.within(world, "elementOf", ref), None
-        return list(await world.call("scroll", {"ref": ref, "right": right, "down": down}))
+        if not (ref and await self.kind(ref) in ("iframe", "frame") and (right or down)):
+            return list(await world.call("scroll", {"ref": ref, "right": right, "down": down}))
+        try:
+            async with asyncio.timeout(FRAME_TIMEOUT):
+                frame = await self.worlds.within(world, "elementOf", ref)
+                return list(await frame.call("scroll", {"right": right, "down": down}))
+        except TimeoutError:
+            raise PackhostError(
+                f"The frame {ref} did not answer within {FRAME_TIMEOUT:g} s. Try again later."
+            ) from None
 
 
 async def send_input(input: Awaitable[None]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from playwright.async_api import CDPSession, Error, Frame, Page
 
 from packhost import Json
+from packhost.threads import run_in_thread
 from packhost_browser import scripts
 
 FRAME_TIMEOUT = 3.0
@@ -30,8 +31,11 @@ class World:
 
     async def call(self, function: str, argument: object = None) -> Any:
         """Call a function of the library. The result comes as JSON text, which is faster than as nested objects."""
-        code = f"async function (argument) {{ return JSON.stringify(await this.{function}(argument) ?? null) }}"
-        return json.loads((await self._run(code, argument))["value"])
+        code = f"async function (argument) {{ return this.reply(await this.{function}(argument)) }}"
+        if isinstance(reply := (await self._run(code, argument, by_value=True))["value"], str):
+            return json.loads(reply)
+        pieces = await asyncio.gather(*(self._run("function (key) { return this.piece(key) }", key) for key in reply))
+        return await run_in_thread(lambda: json.loads("".join(piece["value"] for piece in pieces)))
 
     async def node(self, function: str, argument: object) -> Json:
         """Call a function that returns an element, and return the protocol's description of that element."""
@@ -40,8 +44,9 @@ class World:
             raise Error("The element has left the page.")
         return dict((await self.devtools.send("DOM.describeNode", {"objectId": found["objectId"]}))["node"])
 
-    async def _run(self, code: str, argument: object) -> Json:
-        call = {"functionDeclaration": code, "arguments": [{"value": argument}], "awaitPromise": True}
+    async def _run(self, code: str, argument: object, *, by_value: bool = False) -> Json:
+        call: Json = {"functionDeclaration": code, "arguments": [{"value": argument}]}
+        call |= {"awaitPromise": True, "returnByValue": by_value}
         try:
             reply = await self.devtools.send("Runtime.callFunctionOn", call | {"objectId": await self._load()})
         except Error:  # The document was replaced meanwhile, so ask the new one.

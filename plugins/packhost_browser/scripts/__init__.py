@@ -6,18 +6,19 @@ hooks.js runs in the page's own world, because it has to see the page's timers.
 
 from importlib.resources import files
 
-_LIBRARY_FILES = "dom", "math", "aria", "tables", "snapshot", "content", "input", "forms", "scroll", "settle"
+_LIBRARY_FILES = "dom math aria tables visits patches snapshot markdown content input forms scroll settle replies"
 _EXPORTS = (
-    "aim, borderOf, checkForPlaywright, chooseOptions, describe, elementOf, focusEditor, frameAt, html, lend, links, "
-    "match, pageSize, paste, quiet, refusedEdit, scroll, snapshot, toggleIfDrawnByLabel, unwrap, viewportSize"
+    "aim, borderOf, checkForPlaywright, chooseOptions, describe, elementOf, focusEditor, frameAt, lend, links, "
+    "markdown, match, pageSize, paste, piece, quiet, refusedEdit, reply, scroll, snapshot, toggleIfDrawnByLabel, "
+    "unwrap, viewportSize"
 )
 
 
-def _source(*names: str) -> str:
-    return "".join(files(__package__).joinpath(f"{name}.js").read_text(encoding="utf-8") for name in names)
+def _source(names: str) -> str:
+    return "".join(files(__package__).joinpath(f"{name}.js").read_text(encoding="utf-8") for name in names.split())
 
 
-LIBRARY = f'globalThis[Symbol.for("packhost")] ??= (() => {{\n{_source(*_LIBRARY_FILES)}\nreturn {{{_EXPORTS}}};\n}})()'
+LIBRARY = f'globalThis[Symbol.for("packhost")] ??= (() => {{\n{_source(_LIBRARY_FILES)}\nreturn {{{_EXPORTS}}};\n}})()'
 """An expression for the object that holds a document's functions and refs."""
 HOOKS = f"(() => {{\n{_source('hooks')}\n}})()"
 

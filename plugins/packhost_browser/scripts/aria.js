@@ -16,6 +16,7 @@ const INPUT_ROLES = {
   button: "button", checkbox: "checkbox", file: "button", image: "button", number: "spinbutton", radio: "radio",
   range: "slider", reset: "button", search: "searchbox", submit: "button",
 };
+const TOGGLES = new Set(["checkbox", "radio"]);
 const DEFAULT_CAPTIONS = { submit: "Submit", reset: "Reset", file: "Choose File", image: "Submit" };
 const CAPTION_TAGS = new Map([["fieldset", "legend"], ["table", "caption"], ["figure", "figcaption"], ["svg", "title"]]);
 const UNSPOKEN = new Set(["script", "style", "noscript", "template", "input", "select", "textarea"]);
@@ -62,10 +63,9 @@ function impliedRole(element) {
 
 // Returns the name that the author gave, which is preferred to one taken from the element's content.
 function givenName(element) {
-  const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-  const root = ids.length && element.getRootNode();
-  const referred = ids.map((id) => wrap(root.getElementById(id))).filter(Boolean);
-  return fold(referred.map(spokenText).join(" ")) || fold(element.getAttribute("aria-label") ?? "") || nativeName(element);
+  const ids = element.getAttribute("aria-labelledby")?.split(/\s+/);
+  const referred = ids?.map((id) => wrap(element.getRootNode().getElementById(id))).filter(Boolean);
+  return fold(referred?.map(spokenText).join(" ")) || fold(element.getAttribute("aria-label")) || nativeName(element);
 }
 
 function nativeName(element) {
@@ -107,7 +107,7 @@ function spokenText(element) {
 
 function statesOf(element, role) {
   const stated = (name) => element.getAttribute(`aria-${name}`);
-  const isToggle = element.localName === "input" && (element.type === "checkbox" || element.type === "radio");
+  const isToggle = element.localName === "input" && TOGGLES.has(element.type);
   const states = {
     checked: isToggle ? (element.indeterminate ? "mixed" : element.checked) : stated("checked"),
     disabled: element.matches(":disabled:not(fieldset)") || stated("disabled"),
@@ -120,7 +120,7 @@ function statesOf(element, role) {
   };
   let text = "";
   for (const name in states) {
-    const value = fold(`${states[name] || false}`);
+    const value = states[name] ? fold(`${states[name]}`) : "false";
     if (value !== "false") text += value === "true" ? ` [${name}]` : ` [${name}=${value}]`;
   }
   return text;

@@ -2,65 +2,76 @@
 
 const UNREAD = new Set(["script", "style", "noscript", "template"]);
 const FIELDS = new Set(["input", "select", "textarea"]);
-const TABLE_TAGS = /^(table|thead|tbody|tfoot|tr|td|th)$/;
-const DEEPEST = 120; // The converter recurses, so what lies deeper keeps only its text and links.
+const DEEPEST = 120; // Each level of a list or a quotation rewrites all in it, so what lies deeper keeps only text and links.
 const LONGEST_REPEATED = 200; // A merged cell with more text than this is written only once.
-
-const escape = (text) => text.replace(/[&<"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 let shownFrames = [];
 const frameAt = (index) => shownFrames[index];
 
-// Returns what is drawn, with only the attributes that Markdown can carry. A frame is `<iframe>` and its index.
-function html(mask) {
+const collapsed = (text) => text.replace(/[ \t\r\n]{2,}|[\t\r]/g, (space) => (space.includes("\n") ? "\n" : " "));
+const plain = (text, context) => (context.isPreformatted ? text : collapsed(text));
+
+// Returns what is drawn as Markdown, in a list of text and of the frames between. `isInCell` is for a frame in a table.
+function markdown({ mask, isInCell }) {
   const tabled = new Set();
+  const frames = [];
+  const mark = randomKey(); // For a frame's place. No page can guess it.
+  let depth = 0;
   shownFrames = [];
 
-  function htmlOf(node, isVisible, depth) {
-    if (node.nodeType === Node.TEXT_NODE) return isVisible ? escape(node.data) : "";
-    if (node.nodeType !== Node.ELEMENT_NODE || UNREAD.has(node.localName) || tabled.has(node)) return "";
+  function markdownOf(node, isVisible, context) {
+    const { nodeType } = node;
+    if (nodeType === Node.TEXT_NODE) return isVisible ? plain(node.data, context) : "";
+    const tag = node.localName;
+    if (nodeType !== Node.ELEMENT_NODE || UNREAD.has(tag) || tabled.has(node)) return "";
     const style = styleOf(node);
     const { display } = style;
-    const name = node.localName;
     if (display === "none") return "";
     isVisible = style.visibility === "visible";
-    if (FIELDS.has(name)) return isVisible ? ` ${escape(fieldText(node, mask))} ` : "";
-    if (name === "math") return isVisible ? escape(` ${formulaOf(node)} `) : "";
-    if (name === "svg") return isVisible ? escape(labelsIn(node)) : "";
-    if (name === "iframe" || name === "frame") {
-      return isVisible && node.offsetWidth && node.offsetHeight ? `<iframe>${shownFrames.push(node) - 1}</iframe>` : "";
+    if (FIELDS.has(tag)) return isVisible ? plain(` ${fieldText(node, mask)} `, context) : "";
+    if (tag === "math") return isVisible ? plain(` ${formulaOf(node)} `, context) : "";
+    if (tag === "svg") return isVisible ? plain(labelsIn(node), context) : "";
+    if (tag === "br") return context.isPreformatted ? "\n" : GAPS[HARD_BREAK];
+    if (tag === "iframe" || tag === "frame") {
+      if (!(isVisible && node.offsetWidth && node.offsetHeight)) return "";
+      frames.push({ index: shownFrames.push(node) - 1, isInCell: context.isInCell });
+      return paragraph(`${mark}:${frames.length - 1}${mark}:`);
     }
-    const table = depth <= DEEPEST && isTable(node) ? tableOf(node, depth + 3) : "";
+    const table = depth <= DEEPEST && isTable(node) ? tableOf(node, context) : "";
+    const within = CONTEXTS.has(tag) ? { ...context, ...CONTEXTS.get(tag)(node) } : context;
+    const isInline = /^(inline|contents|ruby)/.test(display);
     const [before, after] = isVisible && display.startsWith("inline") ? scriptMarks(node, style) : ["", ""];
-    const inner = before + childrenOf(node).map((child) => htmlOf(child, isVisible, depth + 1)).join("") + after;
-    if (table) return `<div>${inner}</div>${table}`; // What is left, such as a caption, goes above the table.
+    let text = before + contentOf(node, isVisible, within) + after;
+    if (table) return joined([paragraph(text), table]); // What is left, such as a caption, goes above the table.
+    if (context.isPreformatted) return isInline || text.endsWith("\n") ? text : `${text}\n`;
     const items = LIST_ROLES.has(node.role) && shownItemsOf(node);
-    if (items) return `<p>(Only ${items} are shown. Scroll the list for the rest.)</p><div>${inner}</div>`;
-    if (depth > DEEPEST && name !== "a") return (display === "inline" ? "" : "<br>") + inner;
-    if (TABLE_TAGS.test(name)) return inner && `<div>${inner}</div>`;
-    const attributes = !node.hasAttributes() ? [] : [
-      ...["href", "src"].map((name) => [name, addressIn(node, name)]),
-      ...["alt", "start", "value"].map((name) => [name, node.getAttribute(name)]),
-      ["reversed", node.reversed && "true"],
-    ].map(([name, value]) => (value ? ` ${name}="${escape(value)}"` : ""));
-    const isPlain = name === "span" || name.includes("-");
-    const tag = isPlain && !display.startsWith("inline") ? "div" : name;
-    return `<${tag}${attributes.join("")}>${inner}</${tag}>${display.startsWith("inline-") ? " " : ""}`;
+    if (items) return joined([paragraph(`(Only ${items} are shown. Scroll the list for the rest.)`), paragraph(text)]);
+    if (depth > DEEPEST && tag !== "a") return isInline ? text : paragraph(text);
+    if (BLOCK_NOTATIONS.has(tag)) return BLOCK_NOTATIONS.get(tag)(text, node, context);
+    if (INLINE_NOTATIONS.has(tag) && !context.isCode) text = INLINE_NOTATIONS.get(tag)(text, node, context);
+    return !isInline ? paragraph(text) : display.startsWith("inline-") ? `${text} ` : text;
   }
 
-  function contentOf(cell, depth) {
-    if (FIELDS.has(cell.localName) || cell.localName === "a") return htmlOf(cell, true, depth);
-    const isVisible = styleOf(cell).visibility === "visible";
-    return childrenOf(cell).map((child) => htmlOf(child, isVisible, depth + 1)).join("");
+  function contentOf(element, isVisible, context) {
+    depth++;
+    const pieces = childrenOf(element).map((child) => markdownOf(child, isVisible, context));
+    depth--;
+    return pieces.length === 1 || context.isPreformatted ? pieces.join("") : joined(pieces);
+  }
+
+  function cellText(cell, context) {
+    if (FIELDS.has(cell.localName) || cell.localName === "a") return oneLine(markdownOf(cell, true, context));
+    return oneLine(contentOf(cell, styleOf(cell).visibility === "visible", context));
   }
 
   // Markdown has no merged cells and one row of headings. So a merged cell is repeated, and headings are joined.
-  function tableOf(table, depth) {
+  function tableOf(table, context) {
     const rows = rowsOf(table);
     if (isLayout(table, rows)) return "";
     const { columns, slots } = layOut(rows);
     if (!columns.length) return "";
-    const textOf = (cell) => (cell.html ??= contentOf(cell.element, depth));
+    const inCell = { ...context, isInCell: true, isOneLine: true };
+    const textOf = (cell) => (cell.text ??= cellText(cell.element, inCell));
     function textAt(cell, y, x) {
       if (!cell) return "";
       if (cell.top === y && cell.left === columns[x]) return textOf(cell);
@@ -73,16 +84,17 @@ function html(mask) {
     const lines = slots.map((row, y) => row.map((cell, x) => (y < headings && cell?.top < y ? "" : textAt(cell, y, x))));
     if (headings > 1) {
       const above = lines.splice(0, headings);
-      const hasText = (text) => /<img|\S/.test(text.replace(/<(?!img)[^>]*>/g, ""));
-      lines.unshift(columns.map((_, x) => above.map((line) => line[x]).filter(hasText).join(" / ")));
+      lines.unshift(columns.map((_, x) => above.map((line) => line[x]).filter(Boolean).join(" / ")));
     }
     for (const row of rows) for (const part of row.element.localName === "tr" ? [row.element] : row.cells) tabled.add(part);
     const part = shownPartOf(table);
-    const note = part && `<p>(Only ${part} are shown. Scroll the grid, or turn its page, for the rest.)</p>`;
-    return `${note}<table>${lines.map((line) => `<tr><td>${line.join("</td><td>")}</td></tr>`).join("")}</table>`;
+    const note = part && paragraph(`(Only ${part} are shown. Scroll the grid, or turn its page, for the rest.)`);
+    return joined([note, tableText(lines, context)]);
   }
 
-  return htmlOf(document.body ?? document.documentElement, true, 0);
+  const text = markdownOf(document.body ?? document.documentElement, true, { isInCell, isOneLine: isInCell });
+  const pieces = (isInCell ? oneLine(text).replace(/(?<!\\)\|/g, "\\|") : text.trim()).split(`${mark}:`);
+  return pieces.map((piece, position) => (position % 2 ? frames[piece] : piece));
 }
 
 // Returns the words that a chart or a diagram draws.

@@ -26,7 +26,7 @@ function wrap(node) {
 const styleOf = (element, part) => getComputedStyle(unwrap(element), part);
 const parentOf = (element) => wrap(element.assignedSlot ?? element.parentElement ?? element.getRootNode().host);
 
-const refs = { given: new WeakMap(), elements: new Map(), lent: new Set() };
+const refs = { given: new WeakMap(), elements: new Map(), lent: new Set(), next: 0 };
 
 // A ref is valid until its element leaves the page, or a later snapshot leaves it out.
 function elementOf(ref) {
@@ -43,10 +43,8 @@ function childrenOf(node) {
 }
 
 // Virtual lists and code editors place each row by its coordinates, and keep the rows in any order.
-const isPlacedRow = (node) =>
-  node.nodeType === Node.ELEMENT_NODE &&
-  /top:|translate/.test(node.getAttribute("style") ?? "") &&
-  styleOf(node).position === "absolute";
+const hasCoordinates = (node) => node.nodeType === Node.ELEMENT_NODE && /top:|translate/.test(node.getAttribute("style") ?? "");
+const isPlacedRow = (node) => hasCoordinates(node) && styleOf(node).position === "absolute";
 
 function fromTopToBottom(elements) {
   const boxes = new Map(elements.map((element) => [element, element.getBoundingClientRect()]));
@@ -63,15 +61,17 @@ function* descendantsOf(node) {
   }
 }
 
+const randomKey = () => crypto.getRandomValues(new Uint32Array(2)).join("x");
 const fold = (text) => text && text.replace(/[\u200b\u00ad]/g, "").replace(/\s+/g, " ").trim();
 
 // Shops raise the cents of a price with an offset and a smaller font.
 function isShiftedUp(element, style) {
+  const before = element.previousSibling;
+  if (!before) return false;
   const { position, verticalAlign } = style;
   const isHigh = /^(text-)?top$/.test(verticalAlign) || Number.parseFloat(verticalAlign) > 0;
   if (!isHigh && !(position === "relative" && Number.parseFloat(style.top) < 0)) return false;
-  const before = element.previousSibling;
-  if (!/\d$/.test(before?.textContent ?? "")) return false;
+  if (!/\d$/.test(before.textContent ?? "")) return false;
   const neighbour = before.nodeType === Node.ELEMENT_NODE ? before : element.parentElement;
   return Boolean(neighbour) && Number.parseFloat(style.fontSize) < Number.parseFloat(styleOf(neighbour).fontSize);
 }
@@ -89,12 +89,12 @@ function scriptMarks(element, style) {
 }
 
 // A field that the page reveals is still a password.
-const isPassword = (input) =>
+const isPassword = (input, style) =>
   input.localName === "input" &&
   (input.type === "password" ||
     /password/.test(input.autocomplete) ||
     refs.given.get(input)?.isPassword ||
-    /disc|circle|square/.test(styleOf(input).webkitTextSecurity));
+    /disc|circle|square/.test((style ?? styleOf(input)).webkitTextSecurity));
 
 // Returns the absolute address in an attribute, or "" if it could not be opened again.
 function addressIn(element, attribute) {

@@ -8,9 +8,11 @@
 
 const HORIZON = 1000; // A timer that is due this long after the last change is not part of the action.
 const IDLE_TURNS = 3; // A chain that has run this often and changed nothing is only polling.
+const CARETS = ".cursor, .caret, .CodeMirror-cursors"; // Code editors draw their own, and blink it with an interval.
 
 const { apply } = Reflect;
 const detach = (method) => Function.prototype.call.bind(method);
+const getterOf = (type, name) => detach(Object.getOwnPropertyDescriptor(type.prototype, name).get);
 const now = performance.now.bind(performance);
 const newTable = () => ({ __proto__: null });
 
@@ -21,12 +23,26 @@ let running = null;
 let changes = 0;
 let changedAt = -1;
 
-const detailOf = detach(Object.getOwnPropertyDescriptor(CustomEvent.prototype, "detail").get);
+const detailOf = getterOf(CustomEvent, "detail");
 const sayBusy = detach(Event.prototype.preventDefault);
 const listen = addEventListener.bind(window, "packhost-busy", (event) => isBusy(detailOf(event)) && sayBusy(event));
 listen();
 
-const observer = new MutationObserver(() => {
+const attributeOf = getterOf(MutationRecord, "attributeName");
+const targetOf = getterOf(MutationRecord, "target");
+const matches = detach(Element.prototype.matches);
+function isBlink(records) {
+  for (let n = 0; n < records.length; n++) {
+    if (attributeOf(records[n]) !== "style" || !matches(targetOf(records[n]), CARETS)) return false;
+  }
+  return true;
+}
+
+const observer = new MutationObserver((records) => {
+  if (running?.repeat && isBlink(records)) {
+    running.repeat.isClock = true;
+    return;
+  }
   changes++;
   changedAt = now();
   listen(); // `document.open` removes every listener.
@@ -49,6 +65,7 @@ const plan = (delay, parent) => ({
   idle: parent?.changes === changes ? parent.idle + 1 : 0,
   isClock: parent !== null && delay >= HORIZON,
   changes,
+  repeat: null, // An interval's next turn.
 });
 
 // A loop that awaits a timer sets the next one a few microtasks after the callback returns.
@@ -66,7 +83,7 @@ function track(jobs, start, cancel, repeats) {
     job.isClock ||= repeats && delay >= HORIZON;
     values[0] = function () {
       leave((running = job));
-      if (repeats) jobs[id] = job = plan(delay, job);
+      if (repeats) jobs[id] = job = running.repeat = plan(delay, job);
       else delete jobs[id];
       return apply(callback, this, arguments);
     };

@@ -1,20 +1,24 @@
 """What differs between two snapshots of a page, found in linear time."""
 
 from collections import Counter
+from collections.abc import Iterable
+from itertools import takewhile
+from operator import eq
 
 from packhost.paging import clip
 from packhost_browser.text.snapshot import Snapshot
 
 MAX_GONE_SHOWN = 20
 
-Key = tuple[str, str]
-
 
 def describe_changes(old: Snapshot, new: Snapshot) -> str | None:
     """Describe what changed. Return None if the whole snapshot is clearer: most lines are new, or some moved."""
-    old_keys, new_keys = _keys(old), _keys(new)
-    added, removed = _missing_from(old_keys, new_keys), _missing_from(new_keys, old_keys)
-    if 2 * len(added) > len(new_keys) or _without(old_keys, removed) != _without(new_keys, added):
+    old_keys, new_keys = old.keys, new.keys
+    start, end = _shared_length(old_keys, new_keys), _shared_length(reversed(old_keys), reversed(new_keys))
+    end = min(end, len(old_keys) - start, len(new_keys) - start)
+    old_keys, new_keys = old_keys[start : len(old_keys) - end], new_keys[start : len(new_keys) - end]
+    (added, kept_new), (removed, kept_old) = _split(new_keys, old_keys, start), _split(old_keys, new_keys, start)
+    if 2 * len(added) > len(new.lines) or kept_old != kept_new:
         return None
     sections = []
     if added:
@@ -27,30 +31,25 @@ def describe_changes(old: Snapshot, new: Snapshot) -> str | None:
     return "\n".join(sections)
 
 
-def _keys(snapshot: Snapshot) -> list[Key]:
-    """Return each line's text with its container's ref, so that a move to another container counts as a change."""
-    keys: list[Key] = []
-    for line, parent in zip(snapshot.lines, snapshot.parents, strict=True):
-        holder = "" if parent is None else snapshot.lines[parent].ref or keys[parent][1]
-        keys.append((line.text, holder))
-    return keys
+def _shared_length(old: Iterable[str], new: Iterable[str]) -> int:
+    return sum(1 for _ in takewhile(bool, map(eq, old, new)))
 
 
-def _missing_from(others: list[Key], keys: list[Key]) -> set[int]:
-    unmatched, missing = Counter(others), set()
-    for index, key in enumerate(keys):
-        unmatched[key] -= 1
-        if unmatched[key] < 0:
+def _split(keys: list[str], others: list[str], start: int) -> tuple[set[int], list[str]]:
+    """Return the indexes, counted from `start`, of the keys that `others` lacks, and then the keys that it has."""
+    unmatched, missing, kept = Counter(others), set(), []
+    for index, key in enumerate(keys, start):
+        if count := unmatched.get(key):
+            unmatched[key] = count - 1
+            kept.append(key)
+        else:
             missing.add(index)
-    return missing
-
-
-def _without(keys: list[Key], indexes: set[int]) -> list[Key]:
-    return [key for index, key in enumerate(keys) if index not in indexes]
+    return missing, kept
 
 
 def _gone(old: Snapshot, removed: set[int], new: Snapshot) -> list[str]:
     """Return the top line of each removed subtree. An element that only changed does not count."""
-    refs = {line.ref for line in new.lines if line.ref}
-    gone = {index for index in removed if old.lines[index].ref not in refs}
+    refs = {old.lines[index].ref for index in removed} - {""}
+    staying = {ref for _, ref, _ in new.lines if ref in refs} if refs else refs
+    gone = {index for index in removed if old.lines[index].ref not in staying}
     return [old.lines[index].text for index in sorted(gone) if old.parents[index] not in gone]

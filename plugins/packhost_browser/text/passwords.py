@@ -27,6 +27,7 @@ class Passwords:
             self._known, secrets = [*self._known, *new][-MAX_REMEMBERED:], Secrets(_pattern_for)
             for password in self._known:
                 secrets.add_masked(password, MASK)
+                secrets.add_masked(password.replace("|", "\\|"), MASK)  # As a Markdown table spells it.
             self._secrets = secrets
 
     def mask(self, text: str) -> str:

@@ -17,15 +17,31 @@ class Line(NamedTuple):
     text: str
 
 
+def patched(old: list[Line], patch: Iterable[str | list[int]]) -> list[Line]:
+    """Apply a patch from patches.js, which holds new lines and the ranges of old ones to copy."""
+    lines: list[Line] = []
+    for piece in patch:
+        if isinstance(piece, str):
+            depth, ref, text = piece.split("\t", 2)
+            lines.append(Line(int(depth), ref, text))
+        else:
+            lines += old[piece[0] : piece[1]]
+    return lines
+
+
 class Snapshot:
     def __init__(self, lines: list[Line], frame_urls: Iterable[str] = ()) -> None:
         self.lines, self.frame_urls = lines, frozenset(frame_urls)
         self.parents: list[int | None] = []
         """The index of each line's parent."""
-        latest_at_depth: dict[int, int] = {}
-        for index, line in enumerate(lines):
-            self.parents.append(latest_at_depth.get(line.depth - 1))
-            latest_at_depth[line.depth] = index
+        self.keys: list[str] = []
+        """Each line's text with its container's ref, so that a move to another container counts as a change."""
+        latest_at_depth: dict[int, tuple[int, str]] = {}
+        for index, (depth, ref, text) in enumerate(lines):
+            parent, container = latest_at_depth.get(depth - 1) or (None, "")
+            self.parents.append(parent)
+            self.keys.append(f"{container} {text}")
+            latest_at_depth[depth] = index, ref or container
 
     def render(self, indexes: Iterable[int] | None = None) -> str:
         lines = self.lines if indexes is None else (self.lines[index] for index in indexes)
@@ -37,6 +53,11 @@ class Snapshot:
             if line.ref == ref:
                 return self._branch(index)
         raise NotFound(f'The page has no element "{clip(ref, 40)}" now. Take a snapshot for the current refs.')
+
+    def containing(self, words: str) -> list[int]:
+        """Return the indexes of the lines that hold these words, ignoring case."""
+        wanted = " ".join(words.casefold().split())
+        return [index for index, line in enumerate(self.lines) if wanted in line.text.casefold()]
 
     def around(self, found: list[int]) -> list[int]:
         """Return these indexes with enough context to act on each: its ancestors, and their subtrees if small."""

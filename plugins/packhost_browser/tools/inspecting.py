@@ -59,7 +59,7 @@ async def console(
     shown = "\n".join(clip(session.passwords.mask(line), 2000) for line in lines)
     is_full = max(len(errors), len(messages)) > MAX_MESSAGES * 0.9
     dropped = f"At most {MAX_MESSAGES}, of any level, are kept. Earlier ones may be gone." if is_full else ""
-    return session.long_reply(shown, part, f"Messages: {len(lines)}.", dropped)
+    return await session.long_reply(shown, part, f"Messages: {len(lines)}.", dropped)
 
 
 async def network(
@@ -73,7 +73,7 @@ async def network(
         if number not in requests:
             raise NotFound(f"There is no request {number}. Call network without a number for the list.")
         note_page(requests[number].url, current_call().flow)
-        return session.long_reply(await _in_full(session, requests[number]), part)
+        return await session.long_reply(await _in_full(session, requests[number]), part)
     lines = [
         clip(session.passwords.mask(f"{number}. {_in_brief(request)}"), 500)
         for number, request in requests.items()
@@ -81,7 +81,7 @@ async def network(
     ]
     first = min(requests, default=1)
     dropped = f"The {first - 1} requests before these are no longer kept." if first > 1 else ""
-    return session.long_reply(
+    return await session.long_reply(
         "\n".join(lines), part, f"Requests: {len(lines)} of {len(requests)}. A filter finds assets too.", dropped
     )
 

@@ -32,7 +32,6 @@ def test_listing_starts_nothing_and_is_small(serve):
     assert host.family() == []
     assert "packhost_browser.tools" in host.stderr()
     assert "playwright._impl" not in host.stderr()
-    assert "markdownify" not in host.stderr()
 
 
 def test_the_browser_never_outlives_the_host_and_frees_its_profile(serve, site):

@@ -12,6 +12,14 @@ LATER = {
         setTimeout(() => { for (const end = Date.now() + 500; Date.now() < end;); })""",
     "debounced fetch": "setTimeout(async () => done(await (await fetch('/data?delay=0.1')).text()), 200)",
     "interval": "let n = 0, id = setInterval(() => ++n < 6 ? done(n) : done('Result', clearInterval(id)), 40)",
+    "interval that blinks": """let n = 0, id = setInterval(() => {
+        out.style.visibility = ++n % 2 ? 'hidden' : '';
+        if (n > 5) done('Result', clearInterval(id));
+    }, 40)""",
+    "interval that also blinks a caret": """let n = 0, id = setInterval(() => {
+        out.className = 'cursor', out.style.opacity = ++n % 2;
+        n < 6 ? done(n) : done('Result', clearInterval(id));
+    }, 40)""",
     "animation frames": "requestAnimationFrame(() => requestAnimationFrame(() => done('Result')))",
     "animation": "out.animate({opacity: [0, 1]}, 200).onfinish = () => done('Result')",
     "navigation": "setTimeout(() => location = '/data?delay=0.2', 50)",
@@ -59,6 +67,14 @@ def test_clocks_idle_loops_and_spinners_are_not_waited_for(show):
         setTimeout(() => clock.remove(), 60000);
         clock.animate({opacity: [0, 1]}, {duration: 100, iterations: Infinity})</script>""")
     assert BUSY not in page
+
+
+def test_an_editors_blinking_caret_is_not_waited_for(browser, show):
+    blink = "setInterval(() => caret.style.visibility = caret.style.visibility ? '' : 'hidden', 50)"
+    page = show(button(f"{blink}; setTimeout(done, 300, 'Result')") + "<div id=caret class=cursor></div>")
+    reply = browser.call("click", ref=ref(page, "button"))
+    assert "Result" in reply
+    assert BUSY not in reply
 
 
 def test_a_page_whose_leftovers_never_load_is_still_shown(show):

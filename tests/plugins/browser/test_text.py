@@ -4,11 +4,9 @@ from urllib.parse import quote_plus
 
 from hypothesis import given
 from hypothesis import strategies as st
-from markdownify import markdownify
 
 from packhost.paging import clip, pages
 from packhost_browser.text.changes import describe_changes
-from packhost_browser.text.markdown import to_markdown
 from packhost_browser.text.passwords import MASK, Passwords
 from packhost_browser.text.replies import News, fence
 from packhost_browser.text.snapshot import Line, Snapshot
@@ -58,22 +56,6 @@ def test_short_passwords_are_masked_without_wrecking_the_page():
     assert passwords.mask('/admin?pw=admin&a=administer {"pin":"1"} Hi admin, 密码admin is 1 word') == (
         f'/admin?pw={MASK}&a=administer {{"pin":"{MASK}"}} Hi {MASK}, 密码{MASK} is 1 word'
     )
-
-
-LISTS = st.recursive(
-    st.sampled_from(["word", "<p>One</p><p>Two</p>"]),
-    lambda inner: st.builds(
-        lambda tag, items: f"Items<{tag}>{''.join(f'<li>{item}</li>' for item in items)}</{tag[:2]}>",
-        st.sampled_from(["ul", "ol", "ol start=9", "ol start=x"]),
-        st.lists(inner, max_size=3),
-    ),
-    max_leaves=6,
-)
-
-
-@given(LISTS)
-def test_lists_are_numbered_as_the_library_would(html):
-    assert to_markdown(html) == markdownify(html, bullets="-").strip()
 
 
 def test_a_password_is_not_masked_inside_a_longer_number_or_word():

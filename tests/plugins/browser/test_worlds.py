@@ -3,6 +3,7 @@
 import pytest
 
 from tests.plugins.browser.site import ref
+from tests.support.wire import eventually
 
 PAGE = """<!doctype html><title>Shop</title><form><label>Name <input id=who></label>{fields}
 <label><input type=checkbox> News</label><select aria-label=Size><option>S<option>L</select>
@@ -105,6 +106,24 @@ def test_a_frame_is_followed_from_one_process_to_another(browser, show, site):
     assert "Home again" in browser.call("click", ref=ref(away, 'link "Back"')) + browser.call("wait", text="Home")
 
 
+def test_scrolling_a_stuck_frame_says_that_it_did_not_answer(browser, show, site):
+    frame = site.add("""Frame<script>
+        const get = path => { const request = new XMLHttpRequest(); request.open("GET", path, false); request.send();
+            return request.status };
+        setInterval(() => get("/switch") === 200 && get("/stuck?delay=600"), 1000)</script>""")
+    page = show(f"<iframe src={frame.replace('127.0.0.1', 'localhost')}></iframe>")
+    site.add("On", "/switch")
+    eventually(lambda: "/stuck" in site.visits)
+    assert "did not answer" in browser.refused("scroll", ref=ref(page, "iframe"), down=100)
+
+
 def test_a_sandbox_without_scripts_can_be_filled_in(browser, show):
     page = show("<iframe sandbox srcdoc='<input>'></iframe>")
     assert ": typed" in browser.call("type", ref=ref(page, "textbox"), text="typed")
+
+
+def test_a_result_that_comes_in_pieces_is_whole(browser, show):
+    # Whatever comes before, the "x" puts the end of one piece inside a surrogate pair.
+    show("<body><script>document.body.append(new Option(('😀'.repeat(3e5) + 'x').repeat(2)))</script>")
+    assert "Matching lines: 1." in browser.call("find", text='😀x"')
+    assert "Matching lines: 0." in browser.call("find", text="\ufffd")
