@@ -4,8 +4,8 @@ import sys
 
 import psutil
 
-from packhost.cli.ancestry import refuse_if_run_by_a_tool
 from packhost.desktop import withheld_variables
+from packhost.manage.ancestry import refuse_if_run_by_a_tool
 from packhost.processes import Tree, end
 from tests.support.wire import TIMEOUT
 

@@ -206,7 +206,9 @@ def _add_control_commands(command: Callable[..., argparse.ArgumentParser]) -> No
 
     approve = command("approve", "allow a waiting call once, or list those that wait")
     approve.add_argument("id", nargs="?", help="the id that the call was refused with")
-    approve.add_argument("--always", action="store_true", help="also allow what the question offers for good")
+    answer = approve.add_mutually_exclusive_group()
+    answer.add_argument("--always", action="store_true", help="also allow what the question offers for good")
+    answer.add_argument("--decline", action="store_true", help="say no")
     approve.add_argument("--yes", "-y", action="store_true", help="do not ask first")
     log = command("log", "show the calls that were made", json=True)
     log.add_argument("--tool", metavar="GLOB", help="only these published names")

@@ -3,6 +3,7 @@
 import sys
 import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from packhost.escape import escape_unseen
 
@@ -28,6 +29,20 @@ def confirm(question: str, yes: bool, diff: str = "") -> bool:
     if not (agreed := sys.stdin.readline().strip().lower() in ("y", "yes")):
         print("That was not done.")
     return agreed
+
+
+@dataclass(frozen=True)
+class TerminalPrompter:
+    yes: bool
+
+    def show(self, *texts: str) -> None:
+        show(*texts)
+
+    def progress(self, text: str) -> None:
+        show_progress(text)
+
+    def confirm(self, question: str, diff: str = "") -> bool:
+        return confirm(question, self.yes, diff)
 
 
 def format_table(heading: Sequence[str], rows: Sequence[Sequence[str]], columns: int | None = None) -> str:

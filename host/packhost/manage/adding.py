@@ -16,8 +16,6 @@ from packhost.manage.store.entries import BUNDLE_SUFFIXES, IN_REGISTRY
 from packhost.manage.trial import Progress, try_packs
 from packhost.plugins import GROUP
 
-_TOOLS_SHOWN = 8
-
 
 @dataclass(frozen=True)
 class AddPlan:
@@ -34,12 +32,10 @@ class AddPlan:
                 f'"{name}" did not start, so it was not added (--force adds it anyway). {trial.problem}'
             )
         remarks = [*edit.apply(), f"{name} is enabled in {edit.document.file}."]
-        more = f" and {len(trial.tools) - _TOOLS_SHOWN} more" if len(trial.tools) > _TOOLS_SHOWN else ""
-        tools = f"Its tools: {', '.join(trial.tools[:_TOOLS_SHOWN]) or 'none'}{more}."
         clients = [
             f"{each['client']}: {problem}" for each in check_clients(edit.config()) for problem in each["problems"]
         ]
-        return [*remarks, trial.problem or tools, *trial.warnings, *clients]
+        return [*remarks, *trial.describe(), *clients]
 
 
 def plan_add(edit: ConfigEdit, what: str, words: list[str], name: str | None, settings: Json) -> AddPlan:

@@ -20,7 +20,7 @@ from packhost.files.atomic import write_private
 from packhost.folders import data_folder
 from packhost.projects import can_be_project
 from packhost.secrets.redact import redact_config
-from packhost.state.trust import trust
+from packhost.state.trust import is_trusted, trust
 
 PROJECT_ROOT = "${project}"
 
@@ -31,6 +31,7 @@ _HEADING = """\
 # Run `packhost doctor` after a change.
 
 """
+_PROJECT_HEADING = "# This project's packs. They go on top of each user's own, once that user runs `packhost trust`.\n"
 _FIRST_PACKS = """\
 [packs.fs]
 use = "filesystem"
@@ -118,6 +119,17 @@ def open_config(session: Session, given: Path | None) -> ConfigEdit:
     edit = ConfigEdit(session, document, layered=not named and file != user_config_file())
     edit.config()
     return edit
+
+
+def open_project_config(session: Session, file: Path) -> ConfigEdit:
+    """Open a project's file, which need not exist yet. One that is not trusted is refused."""
+    document = TomlDocument.read(file, _PROJECT_HEADING)
+    if document.content is not None and not is_trusted(file, document.content):
+        raise ConfigError(
+            f"This project's servers belong in {file}, which is new or has changed since it was trusted. "
+            "Read it, run `packhost trust` in its folder, and try again."
+        )
+    return ConfigEdit(session, document, layered=True)
 
 
 def init_config(session: Session, file: Path, roots: list[Path]) -> list[str]:

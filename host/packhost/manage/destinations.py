@@ -5,19 +5,14 @@ from pathlib import Path
 
 from packhost import Json, PackhostError, Session
 from packhost.config.documents.document import Document
-from packhost.config.documents.toml import TomlDocument
 from packhost.config.locate import FILE_NAME, named_config_file, user_config_file
 from packhost.config.values import literal
-from packhost.errors import ConfigError
 from packhost.manage.clients.extract import extract_secrets
 from packhost.manage.clients.places import repository_around
 from packhost.manage.clients.rule_files import ClientRules
 from packhost.manage.clients.servers import Server, choose_name, find_servers, server_scopes
 from packhost.manage.clients.table import ClientApp
-from packhost.manage.config_file import ConfigEdit, open_config
-from packhost.state.trust import is_trusted
-
-_PROJECT_HEADING = "# This project's packs. They go on top of each user's own, once that user runs `packhost trust`.\n"
+from packhost.manage.config_file import ConfigEdit, open_config, open_project_config
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,7 @@ def find_destinations(
         if not (servers := find_servers(ClientRules(session, client, source, folder), tables, spelled)):
             continue
         if not (old := destinations.get(file)):
-            edit = users if file == users.document.file else _open_project_config(session, file)
+            edit = users if file == users.document.file else open_project_config(session, file)
             if folder and is_projects:
                 edit = replace(edit, session=replace(session, folder=folder, project=folder))
             old = Destination(edit, [], {})
@@ -58,16 +53,6 @@ def find_destinations(
         edit = replace(old.edit, tables={**old.edit.tables, **new}, private=private and not is_projects)
         destinations[file] = Destination(edit, [*old.servers, *servers], old.secrets)
     return list(destinations.values())
-
-
-def _open_project_config(session: Session, file: Path) -> ConfigEdit:
-    document = TomlDocument.read(file, _PROJECT_HEADING)
-    if document.content is not None and not is_trusted(file, document.content):
-        raise ConfigError(
-            f"This project's servers belong in {file}, which is new or has changed since it was trusted. "
-            "Read it, run `packhost trust` in its folder, and import again."
-        )
-    return ConfigEdit(session, document, layered=True)
 
 
 def _set_secrets_aside(server: Server, project: Path | None, secrets: dict[str, str]) -> None:

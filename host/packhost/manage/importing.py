@@ -20,9 +20,12 @@ from packhost.manage.config_file import init_config
 from packhost.manage.destinations import Destination, find_destinations
 from packhost.manage.installing import InstallPlan, plan_takeover
 from packhost.manage.locking import LockPlan
+from packhost.manage.prompter import Prompter
 from packhost.manage.trial import Progress, Trial, TrialResult, run_trial
 from packhost.session import Session
 from packhost.state.secrets import secret_file, write_secret
+
+_LOCK_QUESTION = "A lock is in use. Accept these definitions, and go on with the import?"
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,22 @@ class ImportPlan:
 
     def diff(self) -> str:
         return "".join(destination.edit.diff() for destination in self.destinations if destination.edit.tables)
+
+    def offer(self, prompter: Prompter, *, keep: bool = False) -> bool:
+        """Carry the import out, with consent at each step. With `keep`, the client's file is left as it is."""
+        prompter.show(*self.remarks)
+        if (diff := self.diff()) and not prompter.confirm("Start each of these once, and add those that work?", diff):
+            return False
+        tried = self.try_out(prompter.progress)
+        if (diff := "\n".join(lock.diff() for lock in tried.locks())) and not prompter.confirm(_LOCK_QUESTION, diff):
+            return False
+        for remark in tried.apply():
+            prompter.show(remark)
+        if not keep:
+            self.plan_switch().offer(prompter, "Replace the old entries with packhost's?")
+        if any(server.gaps for server in self.servers):
+            prompter.show(f"The entries marked ! stay in {self.source.file}.")
+        return True
 
     def try_out(self, progress: Progress) -> "TriedImport":
         """Start each pack once, which adds to the servers' `gaps`. No config is changed yet."""

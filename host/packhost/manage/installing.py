@@ -27,6 +27,7 @@ from packhost.manage.clients.places import project_of, read_document, repository
 from packhost.manage.clients.rule_files import ClientRules
 from packhost.manage.clients.shared_host import TOKEN_VARIABLE, SharedHost, endpoint
 from packhost.manage.clients.table import CLIENTS, OTHER, ClientApp
+from packhost.manage.prompter import Prompter
 from packhost.processes import find_program
 from packhost.projects import can_be_project
 
@@ -58,6 +59,14 @@ class InstallPlan:
     remarks: list[str]
     edit: ClientEdit | None
     """The change to make. It is None if the file is as it should be."""
+
+    def offer(self, prompter: Prompter, question: str) -> bool:
+        """Offer the change, and say whether the file is now as planned."""
+        prompter.show(*self.remarks)
+        if self.edit and not prompter.confirm(question, self.edit.diff()):
+            return False
+        prompter.show(*(self.edit.apply() if self.edit else ()))
+        return True
 
 
 def find_client(name: str) -> ClientApp:

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from packhost import Json, PackhostError, Session
 from packhost.manage.config_file import ConfigEdit
 
+_TOOLS_SHOWN = 8
+
 Progress = Callable[[str], None]
 """A function that shows the user one line of progress while a task runs."""
 
@@ -26,6 +28,10 @@ class TrialResult(NamedTuple):
     """The patterns in its rules that match none of its tools."""
     definitions: Json | None = None
     """What a lock would hold of the pack. A survey gives it only under a lock."""
+
+    def describe(self) -> list[str]:
+        more = f" and {len(self.tools) - _TOOLS_SHOWN} more" if len(self.tools) > _TOOLS_SHOWN else ""
+        return [self.problem or f"Its tools: {', '.join(self.tools[:_TOOLS_SHOWN]) or 'none'}{more}.", *self.warnings]
 
 
 class Trial(NamedTuple):

@@ -1,4 +1,4 @@
-"""The one service that asks the user for permission, through the client or else through `packhost approve`.
+"""The one service that asks the user for permission, through the client or else through a waiting approval.
 
 Any stage or pack reaches it through `Call.ask_user`. Anything other than a yes is a no.
 """
@@ -54,6 +54,8 @@ async def ask_user(table: PackTable, call: Call, question: Question) -> Answer:
     answers: Answers = call.notes.setdefault("answers", {})
     call.notes["decision"] = "unanswered"
     answer = answers.get(fingerprint) or await run_in_thread(approvals.use_approval, fingerprint)
+    if not answer and await run_in_thread(approvals.use_refusal, fingerprint):
+        raise _declined(call)
     if not (answer := answer or await _elicit(call, request := _present(call, question))):
         # The call must be repeated, and would otherwise be asked its earlier questions again.
         for earlier in answers.items():
@@ -61,7 +63,8 @@ async def ask_user(table: PackTable, call: Call, question: Question) -> Answer:
         id = await run_in_thread(approvals.request, fingerprint, request)
         raise PackhostError(
             f"{call.published} needs the user's approval, and was not run. Ask the user to run "
-            f"`packhost approve {id}` in a terminal, then repeat this call with the same arguments."
+            f"`packhost approve {id}` in a terminal, or to approve it on the page that `packhost ui` opens. "
+            "Then repeat this call with the same arguments."
         )
     call.notes["decision"], answers[fingerprint] = "approved", answer
     return answer
@@ -88,8 +91,12 @@ async def _elicit(call: Call, request: approvals.Request) -> Answer | None:
             return Answer.ALWAYS
         case {"action": "accept"}:
             return Answer.ONCE
+    raise _declined(call)
+
+
+def _declined(call: Call) -> PackhostError:
     call.notes["decision"] = "declined"
-    raise PackhostError(f"{call.published} was not run, because the user declined it.")
+    return PackhostError(f"{call.published} was not run, because the user declined it.")
 
 
 def _present(call: Call, question: Question) -> approvals.Request:

@@ -1,4 +1,4 @@
-"""Questions that wait for `packhost approve`. An approval is for one exact call by one caller, and is used up by it."""
+"""Questions that wait for the user. An answer is for one exact call by one caller, and is used up by it."""
 
 import json
 import time
@@ -43,26 +43,34 @@ def request(fingerprint: str, question: Request) -> str:
 
 
 def waiting() -> dict[str, Request]:
-    """Return each waiting question by its id."""
-    found = {}
-    for file in sorted(_folder().glob("*.a*")):
+    """Return each waiting question by its id, oldest first."""
+    found = []
+    for file in [*_folder().glob("*.a*"), *_folder().glob("*.declined")]:
         with suppress(OSError, ValueError, TypeError):
             if _has_expired(file):
                 file.unlink()
             elif file.suffix == ".asked":
-                found[file.name[:_ID_LENGTH]] = _parse(file.read_text(encoding="utf-8"))
-    return found
+                found.append((file.stat().st_mtime, file.name[:_ID_LENGTH], _parse(file.read_text(encoding="utf-8"))))
+    return {id: question for _, id, question in sorted(found, key=lambda each: each[:2])}
 
 
 def approve(id: str, answer: Answer = Answer.ONCE) -> None:
-    files = list(_folder().glob(f"{id}*.asked")) if id in (questions := waiting()) else []
-    # There are two if a caller has contrived a second call with the same id.
-    if len(files) != 1:
-        raise NotFound(f'No call is waiting under the id "{id}". It may have expired.')
-    if answer is Answer.ALWAYS and not questions[id].always:
+    file, question = _find(id)
+    if answer is Answer.ALWAYS and not question.always:
         raise PackhostError("This call can be approved only once. Leave out --always.")
-    store_approval(files[0].stem, answer)
-    files[0].unlink()
+    store_approval(file.stem, answer)
+    file.unlink()
+
+
+def decline(id: str) -> None:
+    file, _ = _find(id)
+    write_private(file.with_suffix(".declined"), b"")
+    file.unlink()
+
+
+def use_refusal(fingerprint: str) -> bool:
+    """Return whether the user has lately declined a call."""
+    return _use(_folder() / f"{fingerprint}.declined") is not None
 
 
 def store_approval(fingerprint: str, answer: Answer) -> None:
@@ -70,13 +78,26 @@ def store_approval(fingerprint: str, answer: Answer) -> None:
 
 
 def use_approval(fingerprint: str) -> Answer | None:
-    file = _folder() / f"{fingerprint}.approved"
+    if (answer := _use(_folder() / f"{fingerprint}.approved")) is None:
+        return None
+    return Answer.ALWAYS if answer == Answer.ALWAYS.encode() else Answer.ONCE
+
+
+def _use(file: Path) -> bytes | None:
     try:
         expired, answer = _has_expired(file), file.read_bytes()
         file.unlink()  # Only one of two calls that race can succeed in this.
     except OSError:
         return None
-    return None if expired else Answer.ALWAYS if answer == Answer.ALWAYS.encode() else Answer.ONCE
+    return None if expired else answer
+
+
+def _find(id: str) -> tuple[Path, Request]:
+    files = list(_folder().glob(f"{id}*.asked")) if id in (questions := waiting()) else []
+    # There are two if a caller has contrived a second call with the same id.
+    if len(files) != 1:
+        raise NotFound(f'No call is waiting under the id "{id}". It may have expired.')
+    return files[0], questions[id]
 
 
 def _parse(stored: str) -> Request:

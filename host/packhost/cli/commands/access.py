@@ -7,10 +7,10 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from packhost import Answer, Session
-from packhost.cli.ancestry import refuse_if_run_by_a_tool
 from packhost.cli.console import confirm, format_table
 from packhost.config.locate import load_config
 from packhost.errors import ConfigError, did_you_mean
+from packhost.manage.ancestry import refuse_if_run_by_a_tool
 from packhost.state import approvals, tokens
 
 
@@ -20,6 +20,10 @@ def run_approve(options: Namespace, session: Session) -> int:
     if not options.id:
         listed = (f"{id}\n{textwrap.indent(description, '  ')}" for id, description in waiting.items())
         print("\n".join(listed) or "No call is waiting for approval.")
+        return 0
+    if options.decline:
+        approvals.decline(options.id)
+        print("Declined. If the model repeats the call, it is told so.")
         return 0
     if options.id in waiting:
         print(f"Allow {waiting[options.id]}")

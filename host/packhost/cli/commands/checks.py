@@ -6,16 +6,14 @@ import textwrap
 from argparse import Namespace
 
 from packhost import Json, Session
-from packhost.cli.ancestry import refuse_if_run_by_a_tool
 from packhost.cli.console import show_progress
 from packhost.cli.terminal import Terminal, run_with_host
 from packhost.core.host import Host
 from packhost.environment import ProcessVariables, login_variables
-from packhost.errors import ConfigError, PackhostError, did_you_mean
+from packhost.manage.ancestry import refuse_if_run_by_a_tool
 from packhost.manage.doctor import diagnose
 from packhost.manage.locking import LockPlan, plan_locks
-from packhost.packs.mounted.oauth import log_in, log_out
-from packhost.packs.mounted.sources import UrlSource
+from packhost.manage.logins import sign_in, sign_out
 from packhost.threads import run_in_thread
 
 
@@ -113,19 +111,9 @@ def run_login(options: Namespace, session: Session) -> int:
 
 
 async def _login(options: Namespace, host: Host, terminal: Terminal) -> int:
-    if (name := options.name) not in host.config.packs:
-        raise ConfigError(f'No pack named "{name}" is enabled.{did_you_mean(name, host.config.packs)}')
-    pack = host.pack(name)
-    if not (isinstance(pack.source, UrlSource) and pack.source.settings.url.lower().startswith("http")):
-        raise ConfigError(f'"{name}" has no http or https url, so there is nothing to log in to.')
     if options.logout:
-        await log_out(name, pack.source.settings)
-        terminal.print(f"Logged out of {name}.")
+        terminal.print(await sign_out(host, options.name))
         return 0
     ProcessVariables().set(await run_in_thread(login_variables, host.config.session.environment))  # For the browser.
-    await log_in(name, pack.source.settings)
-    await pack.start()
-    if pack.problem or not pack.listing:
-        raise PackhostError(f"Logged in, but {name} did not start. {pack.problem}")
-    terminal.print(f"Logged in. {name} has {len(pack.listing.tools)} tools.")
+    terminal.print(await sign_in(host, options.name))
     return 0

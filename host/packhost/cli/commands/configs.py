@@ -6,25 +6,21 @@ from argparse import Namespace
 from pathlib import Path
 
 from packhost import Json, Session
-from packhost.cli.ancestry import refuse_if_run_by_a_tool
-from packhost.cli.console import confirm, show, show_progress
+from packhost.cli.console import TerminalPrompter, confirm, show, show_progress
 from packhost.cli.pairs import parse_pair, parse_value
-from packhost.config.config import Config
 from packhost.config.locate import (
     FILE_NAME,
-    parse_project_config,
-    project_config_files,
-    read_config_file,
     user_config_file,
 )
 from packhost.config.values import literal
 from packhost.environment import exporting
 from packhost.errors import ConfigError
 from packhost.manage.adding import check_name, is_in_store, plan_add
+from packhost.manage.ancestry import refuse_if_run_by_a_tool
 from packhost.manage.config_file import init_config, open_config
 from packhost.manage.packages import plan_package
+from packhost.manage.trusting import plan_trust
 from packhost.secrets.redact import redact_config
-from packhost.state.trust import trust
 
 
 def run_init(options: Namespace, session: Session) -> int:
@@ -36,32 +32,10 @@ def run_init(options: Namespace, session: Session) -> int:
 
 def run_trust(options: Namespace, session: Session) -> int:
     refuse_if_run_by_a_tool()
-    found = next(filter(Path.is_file, project_config_files(session)), FILE_NAME)
-    file = session.locate(options.config or found)
-    content = read_config_file(file)
-    config = parse_project_config(session, file, content)
+    plan = plan_trust(session, options.config)
     if sys.stdin.isatty() and not options.yes:
-        show(content.decode("utf-8-sig").replace("\r\n", "\n"))
-    show(*_sources(config))
-    if not confirm("This file can start programs and open folders to a model. Trust it?", options.yes):
-        return 1
-    trust(file, content)
-    show(f"Trusted {file}, until it changes. It enables: {', '.join(config.packs) or 'no pack'}.")
-    return 0
-
-
-def _sources(config: Config) -> list[str]:
-    """Say which packs come from which file, and what the upper file changes in the lower one's."""
-    lines = [f"Project: {config.session.project or 'none'}"]
-    for layer in config.layers:
-        names = [name for name, pack in config.packs.items() if pack.origin.file == layer.file]
-        lines.append(f"From {layer.file}: {', '.join(names) or 'no pack of its own'}")
-    for name in config.layers[0].packs if len(config.layers) > 1 else ():
-        if keys := config.layers[-1].packs.get(name):
-            replaced = name in config.packs and config.packs[name].origin.file == config.file
-            change = "replaces your pack of that name" if replaced else f"sets {', '.join(keys)} on top of yours"
-            lines.append(f"For {name}, {config.file} {change}.")
-    return lines
+        show(plan.text)
+    return int(not plan.offer(TerminalPrompter(options.yes)))
 
 
 def run_add(options: Namespace, session: Session) -> int:

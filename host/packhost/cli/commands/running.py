@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from packhost import Json, Session
-from packhost.cli.ancestry import refuse_if_run_by_a_tool
 from packhost.cli.console import format_table, show
 from packhost.config.locate import load_config
 from packhost.escape import escape_unseen
+from packhost.manage.ancestry import refuse_if_run_by_a_tool
 from packhost.manage.hosts import host_statuses, require_enabled, restart_pack
 
 SHOWN_STDERR_LINES = 5

@@ -3,10 +3,10 @@ import json
 import sys
 from argparse import Namespace
 
-from packhost.cli.ancestry import refuse_if_run_by_a_tool
 from packhost.cli.console import confirm, format_table, show
 from packhost.config.locate import load_config
 from packhost.errors import ConfigError
+from packhost.manage.ancestry import refuse_if_run_by_a_tool
 from packhost.manage.secrets import StoredSecret, known_secrets
 from packhost.session import Session
 

@@ -2,13 +2,11 @@
 
 from argparse import Namespace
 
-from packhost.cli.ancestry import refuse_if_run_by_a_tool
-from packhost.cli.console import confirm, show
-from packhost.config.locate import user_config_file
+from packhost.cli.console import TerminalPrompter, show
 from packhost.config.lock import LockedPack
+from packhost.manage.ancestry import refuse_if_run_by_a_tool
 from packhost.manage.config_file import open_config
-from packhost.manage.store.removing import free
-from packhost.manage.switching import plan_removal, plan_switch
+from packhost.manage.switching import plan_switch, remove_packs
 from packhost.session import Session
 
 
@@ -36,14 +34,4 @@ def _switch(options: Namespace, session: Session, *, enabled: bool) -> None:
 
 def run_remove(options: Namespace, session: Session) -> int:
     refuse_if_run_by_a_tool()
-    plans = plan_removal(open_config(session, options.config), options.names)
-    removals = [f"{', '.join(plan.tables)} from {plan.document.file}" for plan in plans]
-    if not confirm(f"Remove {', and '.join(removals)}?", options.yes, "\n".join(plan.diff() for plan in plans)):
-        return 1
-    for plan, removal in zip(plans, removals, strict=True):
-        uncovered = [name for name in plan.tables if name in plan.inherited_packs]
-        show(*plan.apply(), f"Removed {removal}.")
-        for name in plan.tables:
-            show(*free(plan.document.file, name))
-        show(*(f"{user_config_file()} has a table for {name} as well, which now applies alone." for name in uncovered))
-    return 0
+    return int(not remove_packs(open_config(session, options.config), options.names, TerminalPrompter(options.yes)))

@@ -3,17 +3,14 @@
 import sys
 from argparse import Namespace
 
-from packhost.cli.ancestry import refuse_if_run_by_a_tool
-from packhost.cli.console import show, show_progress
-from packhost.cli.store import carry_out, grants_in, take_offer
+from packhost.cli.console import show
+from packhost.cli.store import TerminalStore, grants_in
 from packhost.environment import ProcessVariables
 from packhost.errors import ConfigError, PackhostError, did_you_mean
+from packhost.manage.ancestry import refuse_if_run_by_a_tool
 from packhost.manage.config_file import ConfigEdit, open_config
-from packhost.manage.store.choosing import Offer
-from packhost.manage.store.converting import plan_conversion, runner_line
-from packhost.manage.store.installing import is_installed
+from packhost.manage.store.converting import runner_line
 from packhost.manage.store.pins import owner_of, pin_in
-from packhost.manage.store.upkeep import find_update, planned_return
 from packhost.session import Session
 
 
@@ -52,19 +49,8 @@ def _update(edit: ConfigEdit, name: str, options: Namespace) -> int:
     if (options.set or (has_grants and not has_line)) and (options.back or not (pin and pin.server)):
         raise ConfigError(f"That cannot change the settings or the grants of {name}. Do so in {edit.document.file}.")
     if options.back:
-        with planned_return(edit, name, show_progress) as plan:
-            return carry_out(plan, options)
-    if has_line:
-        return carry_out(plan_conversion(edit, name, grants_in(options, edit.session)), options)
-    if not (pin or "pinned" in edit.packs[name]):
-        raise ConfigError(f"{name} did not come from the store, and has no npx or uvx line to pin.")
-    update = find_update(edit, name, show_progress)
-    assert pin
-    if not update:
-        here = is_installed(edit.document.file, name, pin)
-        show(f"{name} is up to date" + ("." if here else f", but not installed here. Run `packhost add {name}`."))
-        if options.set or has_grants:
-            raise ConfigError(f"So nothing was changed. Give the settings and the grants to `packhost add {name}`.")
-        return 0
-    show(f"{name} is at {pin.server_version or pin.package}, and there is a new version.")
-    return take_offer(update, options) if isinstance(update, Offer) else carry_out(update, options)
+        return int(not TerminalStore(options).go_back(edit, name))
+    is_updated = TerminalStore(options).update(edit, name, grants_in(options, edit.session))
+    if is_updated is None and (options.set or has_grants):
+        raise ConfigError(f"So nothing was changed. Give the settings and the grants to `packhost add {name}`.")
+    return int(is_updated is False)

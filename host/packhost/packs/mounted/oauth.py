@@ -1,5 +1,7 @@
 """OAuth logins to mounted servers. The SDK runs the flow, and refreshes the tokens in a store private to the user."""
 
+from collections.abc import Awaitable, Callable
+
 import httpx2
 from mcp.client.oauth import (
     FileOAuthStore,
@@ -25,9 +27,9 @@ async def stored_login(namespace: str, settings: UrlSettings) -> httpx2.Auth | N
     return auth if (await auth.status()).state != "not_authorized" else None
 
 
-async def log_in(namespace: str, settings: UrlSettings) -> None:
+async def log_in(namespace: str, settings: UrlSettings, open_url: Callable[[str], Awaitable[object]] | None) -> None:
     try:
-        await authorize_in_browser(_auth(namespace, settings))
+        await authorize_in_browser(_auth(namespace, settings), open_url=open_url)
     except OAuthError as error:
         must_register = isinstance(error, PreRegistrationRequiredError)
         hint = " Register a client with it, and set oauth_client." if must_register else ""
