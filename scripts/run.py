@@ -35,12 +35,13 @@ WINE_PROGRAMS = {
     "x86_64-w64-mingw32-gcc": "gcc-mingw-w64-x86-64-win32",
     "/bin/ip": "iproute2",
 }
-# The official conformance suite, a published MCP App, a server to install, two web apps' widgets, and their Node.
+# The official conformance suite, a published MCP App, a server to install, two web apps' widgets, axe and Node.
 NODE_PACKAGES = [
     "@modelcontextprotocol/conformance@0.2.0-alpha.12",
     "@modelcontextprotocol/server-basic-vanillajs@2.0.3",
     "@modelcontextprotocol/server-memory@2026.8.31",
     "ag-grid-community@36.3.0",
+    "axe-core@4.14.1",
     "monaco-editor@0.58.0",
     "node@22",
 ]

@@ -13,6 +13,8 @@ LOCALHOST = ("localhost", *LOOPBACK)
 """The spellings that every program takes for this computer. Use these where a mistake would grant something."""
 OUTSIDE_URL = re.compile(r"https?://(?!(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$))", re.IGNORECASE)
 """Matches the start of a web address whose host is not plainly one of `LOCALHOST`."""
+PAGE_PATH = "/packhost-ui/"
+"""The start of every path of the page that `packhost ui` serves."""
 
 METADATA_NAMES = {"metadata", "metadata.google.internal", "metadata.goog", "metadata.tencentyun.com", "instance-data"}
 METADATA_NETWORKS = [
@@ -87,3 +89,11 @@ def is_metadata(host: str) -> bool:
     if address := address_of(host):
         return any(unwrapped(address) in network for network in METADATA_NETWORKS)
     return host in METADATA_NAMES
+
+
+def is_management_page(url: str) -> bool:
+    """Whether a URL may be the page of `packhost ui`, which is the user's alone. Its port is not known."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        return parts.path.startswith(PAGE_PATH) and is_this_computer(canonical_host(parts.hostname or ""))
+    return False

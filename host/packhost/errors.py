@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from packhost.escape import escape_unseen
 
@@ -29,6 +29,18 @@ class LoginRequired(PackhostError):
 
 class ConfigError(PackhostError):
     """The user has to mend the config or the command line."""
+
+
+class InvalidValues(ConfigError):
+    """Some values are wrong. `problems` has a sentence for each, by its path of keys, to show beside its field."""
+
+    def __init__(self, message: str, problems: Mapping[tuple[str | int, ...], str]) -> None:
+        super().__init__(message)
+        self.problems = problems
+
+    @classmethod
+    def of(cls, key: str, problem: str) -> "InvalidValues":
+        return cls(problem, {(key,): problem})
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

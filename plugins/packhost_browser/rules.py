@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlsplit
 
-from packhost.addresses import METADATA_NAMES, METADATA_NETWORKS, canonical_host, is_metadata, is_this_computer
+from packhost.addresses import (
+    METADATA_NAMES,
+    METADATA_NETWORKS,
+    PAGE_PATH,
+    canonical_host,
+    is_management_page,
+    is_metadata,
+    is_this_computer,
+)
 
 BLANK = "about:blank"
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -45,7 +53,7 @@ class OriginRules:
         """Return globs that cover every URL that could be refused. Intercepting the others would slow pages."""
         ipv4 = [network for network in METADATA_NETWORKS if network.version == 4]
         prefixes = [".".join(str(network.network_address).split(".")[: network.prefixlen // 8]) for network in ipv4]
-        return ["*"] if self.limit_origins else [f"*{part}*" for part in [*prefixes, *METADATA_NAMES, "]"]]
+        return ["*"] if self.limit_origins else [f"*{part}*" for part in [*prefixes, *METADATA_NAMES, "]", PAGE_PATH]]
 
     def objection(self, url: str) -> str | None:
         """Return why the browser may not request this URL, or None if it may."""
@@ -61,6 +69,8 @@ class OriginRules:
             return "it names no host"
         if is_metadata(origin.host):
             return "it is a cloud metadata address"
+        if is_management_page(url):
+            return "it is the page of `packhost ui`, which only the user may open"
         if any(pattern.covers(origin) for pattern in self._denied):
             return "its origin is in deny_origins"
         if self._allowed and not any(pattern.covers(origin) for pattern in self._allowed):

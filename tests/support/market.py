@@ -4,15 +4,19 @@ import base64
 import hashlib
 import io
 import json
+import os
 import sys
 import tarfile
 from collections import defaultdict
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from packaging.utils import canonicalize_name
+
+from tests.support.wheels import forget_indexes
 
 from tests.support.web import WebServer
 from tests.support.wheels import wheel_of, zipped
@@ -214,6 +218,29 @@ class _Handler(BaseHTTPRequestHandler):
         """It is also the proxy for https, so that an attempt to leave this computer is refused and seen."""
         self.server.requests.append((f"CONNECT {self.path}", {}))
         self.send_error(403)
+
+
+@contextmanager
+def only_market(monkeypatch):
+    """Serve a market, and make it the only registry and index that the test's programs know."""
+    forget_indexes(monkeypatch)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with Market() as market:
+        variables = {
+            "PACKHOST_HOST__REGISTRY": market.url,
+            "npm_config_registry": f"{market.url}/npm/",
+            "npm_config_fetch_retries": "0",
+            "UV_DEFAULT_INDEX": f"{market.url}/simple",
+            "UV_PYTHON_DOWNLOADS": "never",
+            "HTTPS_PROXY": market.url,
+            "NO_PROXY": "127.0.0.1",
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        }
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        yield market
+        assert not [path for path, _ in market.requests if path.startswith("CONNECT")]
 
 
 def real_npm_server(market):

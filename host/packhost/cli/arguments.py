@@ -182,6 +182,10 @@ def _add_store_commands(command: Callable[..., argparse.ArgumentParser], add: ar
 
 
 def _add_everyday_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    ui = command("ui", "open a local page on which to see and manage it all")
+    ui.add_argument("--port", type=int, default=0, help="the port to listen on (default: any free one)")
+    ui.add_argument("--no-open", action="store_true", help="only print the link, and open no browser")
+
     command("status", "show the running hosts, their clients and projects, and each pack's state", json=True)
     restart = command("restart", "restart packs in every running host that has them", json=True)
     enable = command("enable", "turn packs in mcp.toml back on")

@@ -3,15 +3,14 @@
 from argparse import Namespace
 from functools import partial
 
-from packhost import paging
 from packhost.calls import HOST_NAMESPACE, Caller, Json
 from packhost.cli.console import format_table, show_progress
 from packhost.cli.terminal import Terminal, pretty_json
-from packhost.config.tables import BYTES_PER_TOKEN
 from packhost.core import lists
 from packhost.core.host import Host
 from packhost.launch.recorder import record
 from packhost.launch.recording import Recording
+from packhost.manage.overview import cost_of
 from packhost.packs.interface import list_all
 from packhost.packs.pack import start_all
 
@@ -46,7 +45,7 @@ async def _report(host: Host, live_resources: list[Json] | None) -> Json:
         "prompts": catalogue.definitions(catalogue.prompts),
         "resources": catalogue.resources() if live_resources is None else live_resources,
         "resourceTemplates": catalogue.templates(),
-        "packs": [_cost(namespace, tools) for namespace, tools in by_pack.items()],
+        "packs": [cost_of(namespace, tools) for namespace, tools in by_pack.items()],
         "searched": host.is_searched(),
         "failures": {
             pack.namespace: pack.problem or "It is still starting."
@@ -56,11 +55,6 @@ async def _report(host: Host, live_resources: list[Json] | None) -> Json:
         "needProject": [pack.namespace for pack in host.packs() if pack.table.missing_project],
         "clashes": catalogue.clashes,
     }
-
-
-def _cost(namespace: str, tools: list[Json]) -> Json:
-    size = sum(paging.size_of(paging.as_json(tool)) + 1 for tool in tools)
-    return {"namespace": namespace, "tools": len(tools), "bytes": size, "tokens": size // BYTES_PER_TOKEN}
 
 
 def _as_tables(report: Json, columns: int | None) -> str:

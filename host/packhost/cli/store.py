@@ -6,23 +6,20 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from pydantic import ValidationError
-
 from packhost.calls import Json
 from packhost.cli.console import TerminalPrompter, confirm, show
 from packhost.cli.pairs import parse_pair, parse_value
 from packhost.config.model import PackConfig
 from packhost.environment import ProcessVariables
-from packhost.errors import ConfigError
+from packhost.errors import ConfigError, InvalidValues
 from packhost.manage.config_file import ConfigEdit
 from packhost.manage.store.choosing import Offer, find_offer
+from packhost.manage.store.confining import spell_grants
 from packhost.manage.store.dialogue import UNCONFINED_QUESTION, StoreDialogue
-from packhost.manage.store.entries import first_problem
 from packhost.manage.store.installing import Staged
 from packhost.manage.store.pins import owner_of, pin_in, table_of_server
 from packhost.manage.store.planning import InstallPlan, plan_install
-from packhost.manage.store.settings import Setting, absolute, for_config, match_answers
-from packhost.sandbox import Grants
+from packhost.manage.store.settings import Setting, match_answers
 from packhost.session import Session
 
 
@@ -80,11 +77,9 @@ def add_from_store(top: ConfigEdit, options: Namespace) -> int:
 
 def grants_in(options: Namespace, session: Session) -> dict[str, list[str]]:
     try:
-        Grants(network=options.network)
-    except ValidationError as error:
-        raise ConfigError(f"--{first_problem(error)}") from None
-    paths = {key: [for_config(absolute(path, session)) for path in vars(options)[key]] for key in ("read", "write")}
-    return paths | {"network": options.network}
+        return spell_grants(vars(options), session)
+    except InvalidValues as error:
+        raise ConfigError(f"--{error}") from None
 
 
 def _sort_out(options: Namespace, settings: Sequence[Setting]) -> tuple[list[tuple[str, str]], Json]:

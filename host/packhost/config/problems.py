@@ -8,7 +8,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from packhost.config.model import ENV_DELIMITER, ENV_PREFIX
-from packhost.errors import ConfigError, did_you_mean
+from packhost.errors import ConfigError, InvalidValues, did_you_mean
 from packhost.session import Session
 
 Key = tuple[str | int, ...]
@@ -47,7 +47,7 @@ class Origin:
         keys = {key for key in keys if key[: len(table) + 1] not in left_out}
         return replace(self, overlay=self.overlay if keys else None, overlay_keys=frozenset(keys))
 
-    def error(self, key: Key, problem: str) -> ConfigError:
+    def error(self, key: Key, problem: str) -> InvalidValues:
         dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).removeprefix(".")
         names = [part.upper().replace("-", "_") for part in key if isinstance(part, str)]
         variable = ENV_PREFIX + ENV_DELIMITER.join(names)
@@ -55,13 +55,13 @@ class Origin:
         is_overlaid = any(key[: len(written)] == written[: len(key)] for written in self.overlay_keys)
         file = self.overlay if is_overlaid else self.file
         source = variable if variable in self.session.environment else file or "the default config"
-        return ConfigError(f"{source}: {dotted}: {problem}")
+        return InvalidValues(f"{source}: {dotted}: {problem}", {key: problem})
 
     def invalid(
         self, error: ValidationError, model: type[BaseModel], table: Key = (), also_known: Iterable[str] = ()
     ) -> ConfigError:
         """Reword pydantic's error. `also_known` names the keys of `table` that are not `model`'s."""
-        lines = []
+        problems = []
         for detail in error.errors():
             key = detail["loc"]
             if detail["type"] == "extra_forbidden":
@@ -73,8 +73,8 @@ class Origin:
                 problem = 'this must be a list, such as ["one", "two"].'
             else:
                 problem = f"{detail['msg'].removeprefix('Value error, ').rstrip('.')}."
-            lines.append(str(self.error((*table, *key), problem)))
-        return ConfigError("\n".join(lines))
+            problems.append(((*table, *key), problem))
+        return InvalidValues("\n".join(str(self.error(*each)) for each in problems), dict(problems))
 
 
 def _keys_under(annotation: Any, key: Key) -> list[str]:

@@ -64,6 +64,15 @@ class Member:
     def withholds(self, tool: Json) -> bool:
         return bool(self.table.rules.denial(tool)) or self.table.holds_back("tools", tool)
 
+    @cached_property
+    def held_back(self) -> int:
+        """How many of the pack's definitions the lock holds back."""
+        table, listing = self.table, self.listing
+        held = sum(table.holds_back("tools", tool) and not table.rules.denial(tool) for tool in listing.tools)
+        held += sum(table.holds_back("prompts", prompt) for prompt in listing.prompts)
+        held += len(listing.templates) - len(self.templates) + len(listing.resources or ()) - len(self.resources)
+        return held + ((listing.instructions or "").strip() != self.instructions)
+
     def problems(self) -> list[str]:
         """Return warnings about the rules and the lock. The model sees them, so they quote nothing held back."""
         table, listing = self.table, self.listing
@@ -71,10 +80,7 @@ class Member:
         names = listing.tools_by_name
         mistakes = [rule for rule in table.rules.unmatched(names) if rule.is_mistake(self.namespace, names)]
         found = [f"packs.{self.namespace}.{rule.describe(accepted)}" for rule in mistakes]
-        held = sum(table.holds_back("tools", tool) and not table.rules.denial(tool) for tool in listing.tools)
-        held += sum(table.holds_back("prompts", prompt) for prompt in listing.prompts)
-        held += len(listing.templates) - len(self.templates) + len(listing.resources or ()) - len(self.resources)
-        if held := held + ((listing.instructions or "").strip() != self.instructions):
+        if held := self.held_back:
             found.append(
                 f'The pack "{self.namespace}" has {held} new or changed definitions, which are held back. '
                 "The user can review and accept them with `packhost lock`."

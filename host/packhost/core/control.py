@@ -64,7 +64,7 @@ class Control:
         host = self._host
         return {
             "clients": [self._describe_client(visit) for visit in host.clients.present()],
-            "packs": [_describe_pack(pack) for pack in host.packs()],
+            "packs": [describe_pack(pack) for pack in host.packs()],
             "problems": host.problems(),
         }
 
@@ -94,10 +94,10 @@ class Control:
         await self._renew([name])
         await (pack := host.pack(name)).start()
         problem = host.mistake_in(name) or (None if pack.link else pack.problem or "It stopped.")
-        return _describe_pack(pack) | {"problem": problem, "problems": list(filter(None, [host.broken_save]))}
+        return describe_pack(pack) | {"problem": problem, "problems": list(filter(None, [host.broken_save]))}
 
 
-def _describe_pack(pack: Pack) -> Json:
+def describe_pack(pack: Pack) -> Json:
     return {
         "name": pack.namespace,
         "state": pack.status,

@@ -31,10 +31,9 @@ from packhost.core.catalogue import Catalogue, Member
 from packhost.errors import ConfigError, explain
 from packhost.folders import cache_folder, dormant_folders, state_folder
 from packhost.hooks import Folders
-from packhost.packs.installed.source import InstalledSource
 from packhost.packs.interface import Listing, Source
-from packhost.packs.mounted.sources import MOUNTED_SOURCES
 from packhost.packs.pack import Pack
+from packhost.packs.sources import source_for
 from packhost.plugins import Plugins
 from packhost.threads import run_in_thread
 
@@ -126,20 +125,16 @@ class PackRegistry:
 
     async def _mistake_in(self, table: PackTable) -> str | None:
         try:
-            await asyncio.wait_for(run_in_thread(self._source(table).check), table.timeout)
+            await asyncio.wait_for(run_in_thread(source_for(table, self.plugins).check), table.timeout)
         except Exception as error:
             return explain(error)
         return None
 
     def _new_pack(self, table: PackTable, old: Pack | None = None) -> Pack:
-        pack = Pack(self._source(table), self.client, self._on_change)
+        pack = Pack(source_for(table, self.plugins), self.client, self._on_change)
         if old:
             pack.take_over(old)
         return pack
-
-    def _source(self, table: PackTable) -> Source:
-        source = InstalledSource if table.kind is PackKind.INSTALLED else MOUNTED_SOURCES[table.kind]
-        return source(table, self.plugins)
 
     def _reset_paths(self, changed: Pack) -> None:
         """Start new caches, so that a thread which is still working on the old packs cannot store its result."""

@@ -16,6 +16,7 @@ from pathlib import Path
 from packhost.errors import PackhostError, explain
 from packhost.files import appending, atomic, copying, journal, trees, writers
 from packhost.files.delta import apply_delta, make_delta
+from packhost.files.diffs import Excerpt, excerpt_of
 from packhost.files.journal import Journal, Step, StoredChange
 from packhost.files.lock import HistoryUnusable, WriteLocks, check_cancelled
 from packhost.files.reads import Reads, Seen, stamp_of
@@ -73,7 +74,8 @@ class Change:
             self._overwrite(path, data, seen)
         elif seen.data is None:
             self._make_folders(path.parent)
-            with self._step(Step("created", path, digest=(digest := trees.digest(data)))):
+            excerpt = None if is_copy else excerpt_of(b"", data)
+            with self._step(Step("created", path, digest=(digest := trees.digest(data))), excerpt):
                 atomic.create(path, data, flush=not is_copy)
             self._rollback.append(partial(_remove_unchanged, path, digest))
         else:
@@ -213,7 +215,9 @@ class Change:
                 raise FileChanged(path)
             self._append(path, data[len(old) :])
         elif old is not None and self._reserve_room(path, len(delta := make_delta(data, old))):
-            with self._step(Step("patched", path, str(zlib.crc32(old)), trees.digest(data), delta)):
+            with self._step(
+                Step("patched", path, str(zlib.crc32(old)), trees.digest(data), delta), excerpt_of(old, data)
+            ):
                 atomic.replace(path, data, is_unchanged, links)
             self._rollback.append(partial(_unpatch, path, data, delta, links))
         else:
@@ -253,9 +257,9 @@ class Change:
         self._reads.follow(source, destination, is_folder=destination.is_dir())
 
     @contextmanager
-    def _step(self, step: Step) -> Iterator[int]:
+    def _step(self, step: Step, excerpt: Excerpt | None = None) -> Iterator[int]:
         """Store a step for the block to take, and yield its row. A call that has been cancelled takes no more."""
-        row = self._journal.add(self._entry, step)
+        row = self._journal.add(self._entry, step, excerpt)
         try:
             check_cancelled()
             yield row

@@ -1,6 +1,5 @@
 """Asks the user before an auto-run file is changed, and shows them the change."""
 
-import difflib
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -13,13 +12,12 @@ from packhost.calls import MAX_PREVIEW_LENGTH, Question, call_in_context
 from packhost.errors import PackhostError
 from packhost.files.autorun import is_model_weights
 from packhost.files.credentials import as_text
+from packhost.files.diffs import changed_lines
 from packhost.files.lock import release_lock
 from packhost.files.trees import digest, fingerprint, is_link
 from packhost.versions import json_digest
 
 MAX_SHOWN_BYTES = 8 << 20
-MAX_COMPARED_LINES = 2000
-CONTEXT = 3
 
 IsClosed = Callable[[str, bytes], bool]
 
@@ -119,25 +117,4 @@ def _diff(one: Alteration, is_closed: IsClosed) -> Iterator[str]:
         return
     # A NUL must not hide a script from the user, since a shell would skip it.
     old, new = (as_text(data) or data.decode(errors="replace") for data in (before, after))
-    if all(text.endswith("\n") for text in (old, new) if text):
-        old, new = old[:-1], new[:-1]
-    yield from _changed_lines(old.split("\n") if old else [], new.split("\n") if new else [])
-
-
-def _changed_lines(old: list[str], new: list[str]) -> Iterator[str]:
-    """Yield a diff that leaves out no changed line. What both sides start and end with is set aside, for speed."""
-    start = max(0, _shared(old, new) - CONTEXT)
-    end = max(0, _shared(old[start:][::-1], new[start:][::-1]) - CONTEXT)
-    old, new = old[start : len(old) - end], new[start : len(new) - end]
-    if max(len(old), len(new)) > MAX_COMPARED_LINES:
-        yield from (f"{sign}{line}" for sign, lines in (("+", new), ("-", old)) for line in lines)
-        return
-    for hunk in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT):
-        yield f"@@ line {start + hunk[0][3] + 1} @@"
-        for tag, old_start, old_end, new_start, new_end in hunk:
-            yield from (f"{' ' if tag == 'equal' else '-'}{line}" for line in old[old_start:old_end])
-            yield from (f"+{line}" for line in new[new_start:new_end] if tag != "equal")
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    yield from changed_lines(old, new)

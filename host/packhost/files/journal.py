@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from packhost.errors import PackhostError
 from packhost.files import atomic
+from packhost.files.diffs import Excerpt
 from packhost.files.lock import LOCK_TIMEOUT, HistoryUnusable, claim, is_damage, make_private_folder
 
 T = TypeVar("T")
@@ -45,6 +46,14 @@ CREATE INDEX steps_by_change ON steps (change);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# Only for showing, so a release that does not know this table can share the database.
+_EXCERPTS = """
+CREATE TABLE IF NOT EXISTS excerpts (
+    change INTEGER REFERENCES changes ON DELETE CASCADE, path BLOB, digest TEXT, skipped_lines INTEGER, before BLOB,
+    after BLOB
+);
+CREATE INDEX IF NOT EXISTS excerpts_by_change ON excerpts (change);
+"""
 # Deletes and other changes are counted apart, so that neither kind pushes the other out.
 _EXPIRED = """
 SELECT id FROM (
@@ -72,6 +81,10 @@ class StoredChange:
     size: int
     state: Literal["begun", "done", "undone"]
 
+    @property
+    def pack(self) -> str:
+        return self.namespace.removesuffix(_DIALECT)
+
 
 class Step(NamedTuple):
     """One step of a change. docs/reference/files.md says what each kind keeps in the last three fields."""
@@ -97,7 +110,7 @@ class Journal:
         """Keep a change from being undone, cleared up or dropped by anyone else. Yields False if it is in use."""
         return claim(self._folder, id)
 
-    def add(self, entry: StoredChange, step: Step) -> int:
+    def add(self, entry: StoredChange, step: Step, excerpt: Excerpt | None = None) -> int:
         """Store a step before it is taken, and return its row. One that destroys is first made safe from power cuts."""
 
         def insert(db: sqlite3.Connection) -> int:
@@ -113,6 +126,8 @@ class Journal:
                         raise PackhostError("The undo history was damaged, and has been started anew. Try again.")
                 row = (number, step.kind, os.fsencode(step.path), os.fsencode(step.other), step.digest, step.content)
                 added = db.execute("INSERT INTO steps VALUES (?,?,?,?,?,?)", row).lastrowid
+                if excerpt:
+                    db.execute("INSERT INTO excerpts VALUES (?,?,?,?,?,?)", (number, row[2], step.digest, *excerpt))
             entry.number = number
             return added or 0
 
@@ -153,6 +168,19 @@ class Journal:
         """Return a pack's changes, newest first."""
         query = "SELECT * FROM changes WHERE namespace IN (?, ?) ORDER BY number DESC"
         return [StoredChange(*row) for row in self._query(query, [namespace, namespace + _DIALECT])]
+
+    def newest(self, limit: int, skip: int) -> list[StoredChange]:
+        """Return the changes of all packs, newest first."""
+        query = "SELECT * FROM changes ORDER BY number DESC LIMIT ? OFFSET ?"
+        return [StoredChange(*row) for row in self._query(query, [limit, skip])]
+
+    def find(self, id: str) -> StoredChange | None:
+        return next((StoredChange(*row) for row in self._query("SELECT * FROM changes WHERE id = ?", [id])), None)
+
+    def excerpt(self, entry: StoredChange, step: Step) -> Excerpt | None:
+        query = "SELECT skipped_lines, before, after FROM excerpts WHERE change = ? AND path = ? AND digest = ?"
+        rows = self._query(query, [entry.number, os.fsencode(step.path), step.digest])
+        return Excerpt(*rows[0]) if rows else None
 
     def steps(self, entry: StoredChange) -> list[Step]:
         """Return a change's steps, last first."""
@@ -223,7 +251,7 @@ class Journal:
                     )
                 if version == 0:
                     db.executescript(_SCHEMA)
-                db.executescript(f"PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = {8 << 20}")
+                db.executescript(f"{_EXCERPTS} PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = {8 << 20}")
             except BaseException:
                 db.close()
                 raise

@@ -1,20 +1,27 @@
 """Adding one pack to a config: an installed pack, a script, a command or a URL."""
 
+import os
 import re
+import shlex
 from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from pathlib import Path
 
 from packhost.calls import Json
 from packhost.config.layers import SOURCE_KEYS
-from packhost.errors import ConfigError, PackhostError, did_you_mean
+from packhost.errors import ConfigError, InvalidValues, PackhostError, did_you_mean
 from packhost.manage.clients.entry import check_clients
+from packhost.manage.clients.extract import extract_secrets
 from packhost.manage.clients.servers import MAX_NAME_LENGTH, valid_name
 from packhost.manage.clients.translate import depends_on_folder
 from packhost.manage.config_file import ConfigEdit, spell_path
+from packhost.manage.prompter import Prompter
+from packhost.manage.secrets import storing_secrets
 from packhost.manage.store.entries import BUNDLE_SUFFIXES, IN_REGISTRY
 from packhost.manage.trial import Progress, try_packs
 from packhost.plugins import GROUP
+
+_URL = re.compile(r"(?i)(http|ws)s?://")
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,30 @@ def plan_add(edit: ConfigEdit, what: str, words: list[str], name: str | None, se
     return AddPlan(name, edit)
 
 
+def add_from_line(edit: ConfigEdit, name: str, line: str, settings: Json, prompter: Prompter, *, force: bool) -> bool:
+    """Offer to add a pack from one typed line. The secrets in its table are stored apart from the config."""
+    check_name(name)
+    try:
+        words = [line] if os.path.isfile(edit.session.locate(line)) else _split(line)  # noqa: PTH113 (it never raises)
+        is_named = not words[1:] and (
+            _URL.match(line) or line.endswith(".py") or line in entry_points(group=GROUP).names
+        )
+        plan = plan_add(edit, words[0], [] if is_named else words, name, settings)
+    except InvalidValues:
+        raise
+    except (ValueError, RuntimeError, ConfigError) as error:
+        raise InvalidValues.of("line", str(error)) from None
+    pending: dict[str, str] = {}
+    table = extract_secrets(plan.edit.tables[name] or {}, name, pending)
+    plan = AddPlan(name, replace(plan.edit, tables={name: table}))
+    if not prompter.confirm("Start it once, and add it if that works?", plan.edit.diff()):
+        return False
+    with storing_secrets(pending) as undo:
+        prompter.show(*plan.apply(prompter.progress, force=force))
+        undo.pop_all()
+    return True
+
+
 def is_in_store(edit: ConfigEdit, what: str, name: str | None) -> bool:
     """Whether a word names a server in the registry, a bundle's file, or a table that is pinned."""
     table = edit.config().packs.get(what)
@@ -67,13 +98,20 @@ def is_in_store(edit: ConfigEdit, what: str, name: str | None) -> bool:
 def check_name(name: str | None) -> None:
     if name and valid_name(name) != name:
         rule = f"at most {MAX_NAME_LENGTH} letters, digits, hyphens and underscores"
-        raise ConfigError(f'"{name}" cannot be a pack\'s name, which has {rule}.')
+        raise InvalidValues.of("name", f'"{name}" cannot be a pack\'s name, which has {rule}.')
+
+
+def _split(line: str) -> list[str]:
+    """Split a command line at the spaces outside quotes. A backslash is plain, as in a Windows path."""
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+    return list(lexer)
 
 
 def _source(edit: ConfigEdit, what: str, name: str | None) -> tuple[str, Json]:
     """Return a name for the pack, and the keys that say what it is."""
     packs, installed = edit.inherited_packs | edit.packs, entry_points(group=GROUP).names
-    if re.match(r"(?i)(http|ws)s?://", what):
+    if _URL.match(what):
         return name or _name_for_url(what), {"url": what}
     if what.endswith(".py"):
         if not (script := edit.session.locate(what)).is_file():
@@ -114,5 +152,6 @@ def _merged(edit: ConfigEdit, name: str, table: Json) -> Json:
     source = next((each for each in tables if each.keys() & SOURCE_KEYS), {"use": name})
     other_args = "command" in table and source.get("args", []) != table.get("args", [])
     if other_args or any(source.get(key) != value for key, value in table.items()):
-        raise ConfigError(f'{edit.document.file} has another pack named "{name}". Choose a --name, or remove that one.')
+        problem = f'{edit.document.file} has another pack named "{name}". Choose another name, or remove that one.'
+        raise InvalidValues.of("name", problem)
     return {key: value for key, value in old.items() if key != "enabled"}

@@ -12,7 +12,14 @@ from packhost import Json, Session
 from packhost.config.config import DEFAULT_PACKS, Config, parse_config
 from packhost.config.documents.document import Changes, Document
 from packhost.config.documents.toml import TomlDocument
-from packhost.config.locate import load_config, named_config_file, parse_project_config, user_config_file
+from packhost.config.locate import (
+    FILE_NAME,
+    load_config,
+    named_config_file,
+    parse_project_config,
+    project_config_files,
+    user_config_file,
+)
 from packhost.config.saving import save
 from packhost.config.values import literal
 from packhost.errors import ConfigError
@@ -23,6 +30,7 @@ from packhost.secrets.redact import redact_config
 from packhost.state.trust import is_trusted, trust
 
 PROJECT_ROOT = "${project}"
+PACKS_WITH_ROOTS = ("filesystem", "git")
 
 _HEADING = """\
 #:schema {schema}
@@ -121,6 +129,16 @@ def open_config(session: Session, given: Path | None) -> ConfigEdit:
     return edit
 
 
+def open_scope(config: Config) -> ConfigEdit:
+    """Open the file in which a change affects just this config: for a project, that is its own, even if it is new."""
+    session = config.session
+    if config.is_named or not (session.project and config.files):
+        return open_config(session, config.file if config.is_named else None)
+    is_users_alone = config.file == user_config_file()
+    found = next(filter(Path.is_file, project_config_files(session)), session.project / FILE_NAME)
+    return open_project_config(session, found if is_users_alone or not config.file else config.file)
+
+
 def open_project_config(session: Session, file: Path) -> ConfigEdit:
     """Open a project's file, which need not exist yet. One that is not trusted is refused."""
     document = TomlDocument.read(file, _PROJECT_HEADING)
@@ -173,7 +191,7 @@ def _give_roots(edit: ConfigEdit, roots: list[str]) -> list[str]:
     rootless = {
         name: edit.packs.get(name, {}) | {"roots": roots}
         for name, pack in edit.config().packs.items()
-        if pack.use in ("filesystem", "git") and not any("roots" in key for key in pack.own_keys)
+        if pack.use in PACKS_WITH_ROOTS and not any("roots" in key for key in pack.own_keys)
     }
     if not rootless:
         raise ConfigError(

@@ -10,9 +10,10 @@ from packhost.state.hosts import RunningHost, running_hosts
 from packhost.threads import start_thread
 
 
-def host_statuses(config_file: Path | None = None) -> list[Json]:
+def host_statuses(config_file: Path | None = None, *, except_pid: int | None = None) -> list[Json]:
     """Return the state of each running host, or only of those that use a config file."""
-    hosts = [host for host in running_hosts() if not config_file or str(config_file.resolve()) in _files_of(host)]
+    hosts = [host for host in running_hosts() if not config_file or has_pack_from(host.record, [config_file])]
+    hosts = [host for host in hosts if host.record["pid"] != except_pid]
     return [
         record | {"clients": [], "packs": [], "problems": [answer["problem"]]}
         if "problem" in answer
@@ -24,7 +25,7 @@ def host_statuses(config_file: Path | None = None) -> list[Json]:
 def restart_pack(config: Config, name: str) -> list[Json]:
     """Restart a pack in each host that has it from this config, and return the outcomes once all are known."""
     files = [str(file.resolve()) for file in config.files_of(name)]
-    hosts = [host for host in running_hosts() if _files_of(host).intersection(files) or not (files or _files_of(host))]
+    hosts = [host for host in running_hosts() if has_pack_from(host.record, config.files_of(name))]
     answers = _ask_all(hosts, {"restart": name, "config": files})
     return [record | {"name": name, "problems": []} | answer for record, answer in answers if answer]
 
@@ -36,8 +37,10 @@ def require_enabled(config: Config, name: str) -> None:
         raise ConfigError(f'No pack named "{name}" is enabled in {where}.{advice}')
 
 
-def _files_of(host: RunningHost) -> set[str]:
-    return {str(Path(file).resolve()) for file in host.record["config"]}
+def has_pack_from(record: Json, files: Sequence[Path]) -> bool:
+    """Whether a host uses one of the files that define a pack. With no file, both must run on the defaults."""
+    own = {Path(file).resolve() for file in record["config"]}
+    return any(file.resolve() in own for file in files) or not (files or own)
 
 
 def _ask_all(hosts: Sequence[RunningHost], request: Json) -> list[tuple[Json, Json]]:

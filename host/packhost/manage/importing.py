@@ -21,6 +21,7 @@ from packhost.manage.destinations import Destination, find_destinations
 from packhost.manage.installing import InstallPlan, plan_takeover
 from packhost.manage.locking import LockPlan
 from packhost.manage.prompter import Prompter
+from packhost.manage.secrets import storing_secrets
 from packhost.manage.trial import Progress, Trial, TrialResult, run_trial
 from packhost.session import Session
 from packhost.state.secrets import secret_file, write_secret
@@ -66,13 +67,8 @@ class ImportPlan:
         for destination in self.destinations:
             enabled = destination.edit.config().packs
             names = [server.pack for server in destination.servers if server.pack in enabled and not server.gaps]
-            try:
-                for name, secret in destination.secrets.items():
-                    write_secret(name, secret)
+            with storing_secrets(destination.secrets):
                 trials.append(trial := run_trial(destination.edit, names, progress, survey=True))
-            finally:
-                for name in destination.secrets:
-                    secret_file(name).unlink(missing_ok=True)
             for server in destination.servers:
                 if result := trial.packs.get(server.pack):
                     _judge(server, result, enabled[server.pack].locked)

@@ -9,12 +9,14 @@ from mcp.types import ClientCapabilities
 
 from packhost.apps import APPS_CAPABILITY
 from packhost.calls import Caller, Json
-from packhost.config.config import build_config
+from packhost.config.config import Config, build_config
 from packhost.config.lock import Lock, LockedPack, change_lock, lock_beside, read_lock
 from packhost.core.catalogue import Member
 from packhost.core.host import Host
-from packhost.errors import ConfigError
+from packhost.errors import ConfigError, PackhostError
 from packhost.escape import escape_unseen
+from packhost.manage.config_file import open_config
+from packhost.manage.trial import Progress, run_trial
 from packhost.packs.pack import start_all
 
 START_TIMEOUT = 120.0
@@ -58,6 +60,19 @@ async def plan_locks(host: Host) -> list[LockPlan]:
         await host.reconfigure(build_config(config.session, below))
         plans.append(await _plan_topmost_lock(host))
     return plans
+
+
+def plan_acceptance(config: Config, name: str, progress: Progress) -> LockPlan:
+    """Start one pack afresh, and plan to put its definitions in the lock that holds them back. This blocks."""
+    locks = {file: read_lock(file).packs for file in config.files_of(name)}
+    if not (locked := {file: packs for file, packs in locks.items() if packs is not None}):
+        raise ConfigError(f"No lock holds {name} back.")
+    file = next((file for file in reversed(locked) if name in locked[file]), next(iter(locked)))
+    edit = open_config(config.session, None if config.layers[1:] and file == config.file else file)
+    trial = run_trial(edit, [name], progress, define=True).packs[name]
+    if not trial.definitions:
+        raise PackhostError(f"{name} did not start, so its definitions are not known. {trial.problem}")
+    return LockPlan(lock_beside(file), locked[file], locked[file] | {name: LockedPack(**trial.definitions)}, [])
 
 
 async def _plan_topmost_lock(host: Host) -> LockPlan:

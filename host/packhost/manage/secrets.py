@@ -1,7 +1,8 @@
 """Storing, removing and listing the secrets that a config refers to."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -65,6 +66,15 @@ class StoredSecret:
             keyring.remove(self.session, self.service, self.name)
         else:
             secret_file(self.name).unlink()
+
+
+def storing_secrets(values: Mapping[str, str]) -> ExitStack:
+    """Store new secrets for a trial, and return the stack that removes them again."""
+    with ExitStack() as undo:
+        for name, value in values.items():
+            write_secret(name, value)
+            undo.callback(secret_file(name).unlink, missing_ok=True)
+        return undo.pop_all()
 
 
 def known_secrets(config: Config | None) -> dict[str, list[str]]:

@@ -49,3 +49,9 @@ def plan_trust(session: Session, given: Path | None = None) -> TrustPlan:
     file = session.locate(given or next(filter(Path.is_file, project_config_files(session)), FILE_NAME))
     content = read_config_file(file)
     return TrustPlan(file, content, parse_project_config(session, file, content))
+
+
+def untrusted_file(config: Config) -> Path | None:
+    """Return the project's mcp.toml, if it is passed over for want of trust."""
+    nearest = next(filter(Path.is_file, project_config_files(config.session)), None)
+    return nearest if config.notice and nearest not in config.files else None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from mcp.shared.subscriptions import ServerEvent
+from pydantic import BaseModel
 
 from packhost import Call, Caller, Json, PackhostError
 from packhost.apps import APPS_EXTENSION, draws_views
@@ -118,6 +119,10 @@ class Source(ABC):
     def refusals(self) -> list[str]:
         """Return a message for each host that the pack's sandbox has lately refused."""
         return []
+
+    def settings_model(self) -> type[BaseModel] | None:
+        """Return the model of the pack's own keys, unless that takes code which may not run here. This may block."""
+        return None
 
     def check(self) -> None:
         """Raise `PackhostError` if the pack's table is wrong. This may block."""

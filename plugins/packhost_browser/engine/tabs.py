@@ -8,6 +8,7 @@ from itertools import count
 from playwright.async_api import BrowserContext, Dialog, Error, FileChooser, Page, Request
 
 from packhost import NotFound, PackhostError
+from packhost.addresses import is_management_page
 from packhost_browser.engine.activity import POPUP
 from packhost_browser.engine.chromium import Chromium
 from packhost_browser.engine.downloads import Downloads
@@ -162,6 +163,8 @@ class Tabs:
             self._forget(tab)
 
     def _adopt(self, page: Page, context: str, *, is_ours: bool) -> None:
+        if is_management_page(page.url):  # An attached browser may have had it open.
+            return
         for opener in self.open:
             opener.activity.arrived(POPUP)
         is_borrowed = not is_ours and self._is_the_users(page.context)

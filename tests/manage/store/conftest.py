@@ -13,33 +13,16 @@ from unittest import mock
 import pytest
 
 from packhost.cli import main
-from tests.support.market import Market
-from tests.support.wheels import forget_indexes
+from tests.support.market import only_market
 from tests.support.wire import TIMEOUT
 
 
 @pytest.fixture(autouse=True)
 def market(home, config, monkeypatch):
     """The only registry and indexes that the test's programs know, and a config that names the first."""
-    forget_indexes(monkeypatch)
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
-    with Market() as market:
-        variables = {
-            "PACKHOST_HOST__REGISTRY": market.url,
-            "npm_config_registry": f"{market.url}/npm/",
-            "npm_config_fetch_retries": "0",
-            "UV_DEFAULT_INDEX": f"{market.url}/simple",
-            "UV_PYTHON_DOWNLOADS": "never",
-            "HTTPS_PROXY": market.url,
-            "NO_PROXY": "127.0.0.1",
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        }
-        for name, value in variables.items():
-            monkeypatch.setenv(name, value)
+    with only_market(monkeypatch) as market:
         config.write_text("# Mine.\n[packs.notes]\n")
         yield market
-        assert not [path for path, _ in market.requests if path.startswith("CONNECT")]
 
 
 class User:

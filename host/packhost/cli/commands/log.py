@@ -5,12 +5,12 @@ from argparse import Namespace
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
-from fnmatch import fnmatchcase
 
 from packhost import Json, Session
 from packhost.cli.console import format_table
 from packhost.errors import ConfigError
 from packhost.escape import escape_unseen
+from packhost.manage.activity import PERMITTED, CallFilter, LoggedCall
 from packhost.state import call_log
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -37,14 +37,10 @@ def run_log(options: Namespace, session: Session) -> int:
 
 
 def _filter(options: Namespace) -> Callable[[Json], bool]:
-    since = _parse_time(options.since).isoformat(timespec="milliseconds") if options.since else ""
-    patterns = {key: pattern for key in ("tool", "pack", "decision", "outcome") if (pattern := getattr(options, key))}
-
-    def wanted(record: Json) -> bool:
-        by_caller = not options.caller or any(options.caller in (record[key] or "") for key in ("caller", "client"))
-        return by_caller and record["time"] >= since and all(fnmatchcase(record[k], p) for k, p in patterns.items())
-
-    return wanted
+    texts = {key: getattr(options, key) or "" for key in ("tool", "pack", "caller", "decision", "outcome")}
+    wanted = CallFilter(**texts, since=_parse_time(options.since).timestamp() if options.since else 0)
+    takes_all = wanted == CallFilter()
+    return lambda record: takes_all or wanted.matches(LoggedCall.of(record))
 
 
 def _parse_time(text: str) -> datetime:
@@ -78,7 +74,7 @@ def _show(records: Iterable[Json], *, as_json: bool) -> None:
 def _summarise(records: Iterable[Json]) -> list[Json]:
     by_tool: dict[str, list[tuple[float, bool, bool]]] = defaultdict(list)
     for record in records:
-        refused = record["decision"] not in ("allowed", "approved")
+        refused = record["decision"] not in PERMITTED
         name = record["tool"] if record["method"] != "resources/read" else f"{record['pack']} resources"
         by_tool[name].append((record["ms"], record["outcome"] == "error" and not refused, refused))
     rows = []

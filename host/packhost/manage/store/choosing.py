@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packhost.calls import HOST_NAMESPACE
 from packhost.config.lock import REMOTE, Pin
-from packhost.errors import ConfigError, PackhostError
+from packhost.errors import ConfigError, InvalidValues, PackhostError
 from packhost.manage.clients.servers import valid_name
 from packhost.manage.config_file import ConfigEdit, spell_path
 from packhost.manage.store import bundles
@@ -121,4 +121,6 @@ def _name_for(server: str) -> str:
 
 def _refuse_if_taken(edit: ConfigEdit, name: str) -> None:
     if name == HOST_NAMESPACE or name in edit.inherited_packs | edit.packs:
-        raise ConfigError(f'There is another pack named "{name}". Choose a --name, or remove that one.')
+        raise InvalidValues.of(
+            "name", f'There is another pack named "{name}". Choose another name, or remove that one.'
+        )

@@ -8,11 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from pydantic import ValidationError
+
 from packhost.calls import Json
 from packhost.config.problems import Origin
 from packhost.config.tables import Table
-from packhost.errors import PackhostError
-from packhost.manage.store.settings import Answers, Setting, for_config
+from packhost.errors import InvalidValues, PackhostError
+from packhost.manage.store.entries import first_problem
+from packhost.manage.store.settings import Answers, Setting, absolute, for_config
 from packhost.packs.installers import output_of
 from packhost.plugins import Plugins
 from packhost.processes import running
@@ -64,6 +67,16 @@ def implied_grants(settings: Sequence[Setting], answers: Answers, session: Sessi
             with suppress(ValueError):
                 grants["network"] += Grants(network=[urlsplit(text).netloc.rpartition("@")[2]]).network
     return grants
+
+
+def spell_grants(typed: Mapping[str, Sequence[str]], session: Session) -> dict[str, list[str]]:
+    """Check the grants that the user has typed, and spell them for mcp.toml."""
+    try:
+        Grants(network=list(typed["network"]))
+    except ValidationError as error:
+        raise InvalidValues.of("network", first_problem(error)) from None
+    paths = {key: [for_config(absolute(path, session)) for path in typed[key]] for key in ("read", "write")}
+    return paths | {"network": list(typed["network"])}
 
 
 def with_grants(sandbox: object, *more: Mapping[str, Sequence[str]]) -> Json | bool:

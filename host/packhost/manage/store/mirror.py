@@ -82,10 +82,12 @@ class Mirror:
                 if scores[number] and number < len(others):
                     found.append(number)
                 elif scores[number]:
-                    select = "SELECT json FROM entries WHERE name = ? AND status != 'deleted'"
-                    rows = database.execute(select, [names[number - len(others)]])
-                    found += [Entry.model_validate_json(text) for (text,) in rows]
+                    found += _entries_named(database, names[number - len(others)])
         return found
+
+    def entry(self, name: str) -> Entry | None:
+        with self._open() as database:
+            return next(iter(_entries_named(database, name.lower())), None)
 
     def _load(self, others: tuple[Document, ...]) -> tuple[list[str], LexicalIndex]:
         if others in self._indexes:
@@ -118,6 +120,11 @@ class Mirror:
         except sqlite3.DatabaseError:
             self._file.unlink()
             raise PackhostError("The copy of the registry was damaged, and is deleted. Search again.") from None
+
+
+def _entries_named(database: sqlite3.Connection, name: str) -> list[Entry]:
+    rows = database.execute("SELECT json FROM entries WHERE name = ? AND status != 'deleted'", [name])
+    return [Entry.model_validate_json(text) for (text,) in rows]
 
 
 def _save_page(database: sqlite3.Connection, page: Page) -> int:

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
 
 from packhost.config.config import Config
-from packhost.errors import PackhostError
+from packhost.errors import NotFound, PackhostError
 from packhost.manage.store.entries import Entry, one_line
 from packhost.manage.store.mirror import MAX_AGE, Mirror
 from packhost.manage.store.offers import offers_of
+from packhost.manage.store.recipes import Recipe
 from packhost.manage.store.registry import Registry
 from packhost.manage.trial import Progress
 from packhost.plugins import GROUP
@@ -39,7 +40,9 @@ class Store:
 
     def __init__(self, config: Config) -> None:
         self._config, self._mirror = config, Mirror(Registry(config.host.registry))
-        self._packs = [self._installed(point) for point in sorted(entry_points(group=GROUP), key=lambda p: p.name)]
+        self.installed_packs = [
+            self._installed(point) for point in sorted(entry_points(group=GROUP), key=lambda p: p.name)
+        ]
 
     def refresh(self, progress: Progress, *, force: bool = False) -> list[str]:
         """Bring the local copy up to date unless it is fresh. A failure is told, and the copy goes on serving."""
@@ -61,9 +64,15 @@ class Store:
         return f"The results come from the local copy, which is {old} old."
 
     def search(self, query: str, limit: int = 10) -> list[Result]:
-        packs = [(pack.name, pack.description, "") for pack in self._packs]
+        packs = [(pack.name, pack.description, "") for pack in self.installed_packs]
         found = self._mirror.search(query[:_MAX_QUERY_LENGTH], limit, packs)
-        return [self._packs[each] if isinstance(each, int) else self._listed(each) for each in found]
+        return [self.installed_packs[each] if isinstance(each, int) else self._listed(each) for each in found]
+
+    def look_up(self, name: str) -> tuple[Result, list[Recipe]]:
+        """Return a server of the local copy, with the ways in which it can run."""
+        if not (entry := self._mirror.entry(name)):
+            raise NotFound("The local copy of the registry has no such server. Search for it first.")
+        return self._listed(entry), offers_of(entry)[0]
 
     def _installed(self, point: EntryPoint) -> Result:
         package = point.dist

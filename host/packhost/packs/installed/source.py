@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp.server.mcpserver import MCPServer
+from pydantic import BaseModel
 
 from packhost import Folders, Json, Labels, PackhostError
 from packhost.config.layers import SANDBOX_KEY
@@ -62,6 +63,9 @@ class InstalledSource(Source):
         if last and not last.shares_folders:
             return Folders()
         return self._ask("packhost_folders", last, replace) or Folders()
+
+    def settings_model(self) -> type[BaseModel] | None:
+        return self._plugins.load(self.table.use).settings_model() if self._may_import() else None
 
     def check(self) -> None:
         if self.table.is_confined:

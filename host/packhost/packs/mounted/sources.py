@@ -67,6 +67,9 @@ class ServerSource(Source, Generic[Settings]):
     def settings(self) -> Settings:
         return self.table.settings(self.model)
 
+    def settings_model(self) -> type[Settings]:
+        return self.model
+
     def check(self) -> None:
         self.table.settings(self.model)
         if self.table.is_confined:

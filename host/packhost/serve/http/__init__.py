@@ -2,20 +2,17 @@
 
 import asyncio
 import ipaddress
-import logging
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-import uvicorn
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from packhost.core.host import Host
-from packhost.errors import ConfigError, PackhostError
+from packhost.errors import ConfigError
 from packhost.protocol.eras import shared_client
 from packhost.serve.http.app import App
+from packhost.serve.listening import WebServer, listen
 from packhost.state import tokens
 
 DRAIN_TIMEOUT = 60.0
@@ -24,7 +21,7 @@ DRAIN_TIMEOUT = 60.0
 
 async def serve_http(host: Host, address: str, port: int, *, auth: bool) -> None:
     """Serve a host over HTTP until cancelled, and then let the running calls finish."""
-    limits, listener = host.config.http, _listen(address, port)
+    limits, listener = host.config.http, listen(address, port)
     on_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     if not auth and not on_loopback:
         raise ConfigError(f"Tokens can be turned off only on loopback, and {address} is reachable from elsewhere.")
@@ -34,24 +31,8 @@ async def serve_http(host: Host, address: str, port: int, *, auth: bool) -> None
     outermost: ASGIApp = app
     if origins := limits.allowed_origins:
         outermost = CORSMiddleware(app, origins, ["*"], ["*"], expose_headers=["Mcp-Session-Id", "WWW-Authenticate"])
-    # At lower levels these log each URL and header, and so each token.
-    for name in ("uvicorn", "websockets"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    server = _Server(
-        uvicorn.Config(
-            outermost,
-            interface="asgi3",
-            lifespan="off",
-            ws="websockets-sansio",
-            ws_max_size=limits.max_body_bytes,
-            ws_per_message_deflate=False,
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=1,
-        )
+    server = WebServer(
+        outermost, ws="websockets-sansio", ws_max_size=limits.max_body_bytes, ws_per_message_deflate=False
     )
     _announce(listener, auth=auth, makes_token=auth and not limits.oauth)
     async with app.running():
@@ -62,24 +43,6 @@ async def serve_http(host: Host, address: str, port: int, *, auth: bool) -> None
             await app.drain(DRAIN_TIMEOUT)
             server.should_exit = True
             await serving
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Leave signals alone, because the host has its own handlers."""
-        yield
-
-
-def _listen(address: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET, backlog=2048
-        )
-    except (OSError, OverflowError) as error:
-        raise PackhostError(f"Cannot listen on {address} port {port}: {error}. Try another --host or --port.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _announce(listener: socket.socket, *, auth: bool, makes_token: bool) -> None:

@@ -1,0 +1,1 @@
+"""The screens. Each module has the handlers of one, with its `ROUTES`."""
