@@ -9,11 +9,15 @@ import psutil
 
 from packhost.errors import PackhostError
 from packhost.processes import INSPECTION_ERRORS
-from packhost.state.hosts import running_hosts
 
 
-def refuse_if_run_by_a_tool() -> None:
-    if _hosts_among(psutil.Process().parents()):
+SERVING = ("serve", "call")
+HOSTING = (*SERVING, "ui")
+"""The commands that run tools."""
+
+
+def refuse_if_run_by_a_tool(hosts: Collection[str] = HOSTING) -> None:
+    if any(_runs(parent, hosts) for parent in psutil.Process().parents()):
         raise PackhostError("A tool ran this command, but only the user may, from a terminal of their own.")
 
 
@@ -22,8 +26,10 @@ def is_a_tools_connection(port: int, users_own: Collection[int] = ()) -> bool:
 
     The processes in `users_own`, with all that they have started, count as the user's although a host started them.
     """
-    processes = list(psutil.process_iter())
-    suspects = _families(_hosts_among(processes)) - _families(each for each in processes if each.pid in users_own)
+    # What launched this command has its words too, and may be the terminal that the browser was started from.
+    processes = set(psutil.process_iter()) - set(psutil.Process().parents())
+    hosts = _families(process for process in processes if _runs(process, HOSTING))
+    suspects = hosts - _families(process for process in processes if process.pid in users_own)
     return any(_holds(process, port) for process in suspects)
 
 
@@ -41,15 +47,9 @@ def _holds(process: psutil.Process, port: int) -> bool:
     return False
 
 
-def _hosts_among(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
-    recorded = {host.record["pid"] for host in running_hosts()}
-    return [process for process in processes if process.pid in recorded or _has_a_hosts_command(process)]
-
-
-def _has_a_hosts_command(process: psutil.Process) -> bool:
-    # Not `ui`, which has a record: that command checks its own launchers, and those have its very words.
+def _runs(process: psutil.Process, commands: Collection[str]) -> bool:
     try:
         words = process.cmdline()
     except INSPECTION_ERRORS:
         return False
-    return any(PurePath(word).stem == "packhost" and after in ("serve", "call") for word, after in pairwise(words))
+    return any(PurePath(word).stem == "packhost" and after in commands for word, after in pairwise(words))

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -92,11 +93,12 @@ class Field:
 
     def holding(self, value: Any) -> "Field":
         """Return the field with a value. One that its control could not give back whole is edited as JSON."""
-        field = replace(self, value=value)
+        field = replace(self, value=None if value in ("", [], {}) else value)
         with suppress(ValueError, TypeError, AttributeError):
-            is_one_line = self.kind in ("lines", "data", "long text") or not any("\n" in text for text in field.texts)
-            is_offered = self.kind != "choice" or value in self.choices
-            if value in (None, "", [], {}) or (is_one_line and is_offered and field.parse(field.texts) == value):
+            # A browser drops line ends from a one-line control, and changes a CR in any.
+            lost = "\r" if self.kind in ("lines", "data", "long text") else "[\r\n]"
+            is_whole = not re.search(lost, "".join(field.texts)) and (self.kind != "choice" or value in self.choices)
+            if field.value is None or (is_whole and pretty(field.parse(field.texts)) == pretty(value)):
                 return field
         return replace(field, kind="data")
 

@@ -76,7 +76,6 @@ class Workspace:
         host = self._host = await self._closing.enter_async_context(open_host(config))
         await host.ready()  # It has then learnt the secrets, which no screen may show.
         host.start_unlisted()
-        # Its record also tells other commands that what it starts is a tool.
         for work in (Control(host, self._renew, "the page").serve(), run_in_thread(_import_settings, host)):
             self._tasks.add(task := asyncio.create_task(work))
             self._closing.callback(task.cancel)

@@ -7,7 +7,6 @@ import sys
 import tomllib
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
-from pathlib import Path
 from unittest import mock
 
 import pytest

@@ -5,14 +5,15 @@ from argparse import Namespace
 from packhost.cli.terminal import Terminal
 from packhost.config.locate import named_config_file
 from packhost.logs import log_to_stderr
-from packhost.manage.ancestry import refuse_if_run_by_a_tool
+from packhost.manage.ancestry import SERVING, refuse_if_run_by_a_tool
 from packhost.runtime import run_to_exit
 from packhost.session import Session
 from packhost.ui import serve_page
 
 
 def run_ui(options: Namespace, session: Session) -> int:
-    refuse_if_run_by_a_tool()
+    # Its own launchers look like a page's host. If a tool of one ran this, the guard would still refuse it the link.
+    refuse_if_run_by_a_tool(SERVING)
     terminal, named = Terminal(session), named_config_file(session, options.config)
     log_to_stderr("error", session.secrets)
 
