@@ -1,6 +1,5 @@
 """Approvals, calls and file changes, from hosts that run beside the page."""
 
-import json
 import re
 
 from playwright.sync_api import expect
@@ -25,6 +24,7 @@ def test_questions_arrive_with_their_reasons_and_are_answered(visit, serve, tmp_
     expect(user.tab).to_have_title("(2) Approvals · packhost")
     write, show = questions.filter(has_text="tasks.json"), questions.filter(has_text="secret plans")
     user.sees("can run by itself", write)
+    user.sees(f"Asked by tests, in {tmp_path}", write)
     user.sees(task["content"].strip(), write.locator(".added"))
     user.check_accessibility()
 

@@ -20,7 +20,7 @@ def test_settings_are_edited_in_a_form_that_keeps_comments_and_what_was_typed(vi
     user.press("Save")
     user.sees("must be a number", user.field("search_seconds"))
     user.fill("search_seconds", "5")
-    user.main.get_by_text("Settings that every pack has").click()
+    user.main.get_by_text("More settings").click()
     user.fill("timeout", "-3")
     user.press("Save")
     user.sees("greater than 0", user.field("timeout"))

@@ -10,7 +10,6 @@ import psutil
 from packhost.errors import PackhostError
 from packhost.processes import INSPECTION_ERRORS
 
-
 SERVING = ("serve", "call")
 HOSTING = (*SERVING, "ui")
 """The commands that run tools."""

@@ -98,7 +98,7 @@ def _as_written(config: Config, name: str, table: Json) -> PackSummary:
         words = [table["command"], *(args if isinstance(args := table.get("args"), list) else [])]
         source = shell_line(map(str, hide_secrets(words, config.session.secrets)))
     else:
-        source = package or str(table.get("script") or table.get("use") or name)
+        source = package or str(table.get("script") or f"installed: {table.get('use', name)}")
     is_pinned = name in config.packs and bool(config.packs[name].pin)
     return PackSummary(
         name,

@@ -104,6 +104,10 @@ class Services:
             self._asking = asyncio.create_task(self.ask_hosts())
         return self._statuses
 
+    def clients(self) -> dict[str, Json]:
+        """Return the clients of the other hosts, by their ids as callers."""
+        return {client["caller"]: client for status in self.statuses() for client in status["clients"]}
+
     async def ask_hosts(self) -> None:
         self._asked_at = time.monotonic()
         self._statuses = await run_in_thread(host_statuses, except_pid=os.getpid())

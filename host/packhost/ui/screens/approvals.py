@@ -10,7 +10,9 @@ from packhost.ui.context import Context, Routes
 
 
 async def show(context: Context) -> Response:
-    return await context.render("approvals.html", lifetime=approvals.REQUEST_LIFETIME // 60)
+    return await context.render(
+        "approvals.html", clients=context.services.clients(), lifetime=approvals.REQUEST_LIFETIME // 60
+    )
 
 
 async def answer(context: Context) -> Response:

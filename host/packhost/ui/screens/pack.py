@@ -13,8 +13,10 @@ from packhost.errors import InvalidValues, NotFound, PackhostError
 from packhost.manage.overview import PackSummary, summarize_packs, written_tables
 from packhost.manage.settings import HIDDEN, hide_secrets, plan_settings
 from packhost.manage.store.confining import why_no_sandbox
+from packhost.manage.store.dialogue import UNCONFINED_QUESTION
 from packhost.manage.store.pins import owner_of
 from packhost.manage.store.settings import is_reference
+from packhost.packs.mounted.settings import ServerSettings
 from packhost.sandbox import Grants
 from packhost.threads import run_in_thread
 from packhost.ui.context import Context, Routes
@@ -22,6 +24,9 @@ from packhost.ui.forms import Field, Reading, fields_of, read_form
 from packhost.ui.operations import Operation
 
 _SET_ELSEWHERE = ("use", "enabled", "pinned", SANDBOX_KEY)
+_OF_EVERY_SERVER = ServerSettings.model_fields
+_GRANT_TITLES = {"read": "May read", "write": "May change", "network": "May connect to"}
+GRANT_FIELDS = [replace(field, title=_GRANT_TITLES[field.name]) for field in fields_of(schema_of(Grants))]
 _CONFINED = Field(
     SANDBOX_KEY,
     "switch",
@@ -82,7 +87,7 @@ async def save_grants(context: Context) -> Response:
         grants = {key: value for key, value in (_grants_in(table) | changes).items() if value}
         plan = plan_settings(edit, name, {}, {SANDBOX_KEY: (grants or True) if is_confined else None})
         is_lifted = confines(table) and not is_confined
-        question = "Run it unconfined, with all of your rights?" if is_lifted else _overwriting(reading)
+        question = UNCONFINED_QUESTION if is_lifted else _overwriting(reading)
         if (is_lifted or reading.conflicts) and not operation.confirm(question, plan.edit.diff()):
             return False
         operation.show(*plan.apply())
@@ -96,7 +101,7 @@ async def show_output(context: Context) -> Response:
 
 
 def _settings_fields(context: Context, name: str) -> tuple[list[Field], list[Field]]:
-    """Return the fields of a pack's own settings, and of those that every pack has. This may import the pack."""
+    """Return the fields of a pack's own settings, and of those that it shares with others. This may import the pack."""
     config, own = context.host.config, list[Field]()
     table = written_tables(config)[name]
     try:
@@ -104,9 +109,9 @@ def _settings_fields(context: Context, name: str) -> tuple[list[Field], list[Fie
             own = fields_of(schema_of(model))
     except PackhostError:
         pass  # The pack's state says why it cannot be loaded.
-    shared = fields_of(schema_of(PackConfig))
+    shared = [*fields_of(schema_of(PackConfig)), *(field for field in own if field.name in _OF_EVERY_SERVER)]
     known = {field.name for field in (*own, *shared)}
-    own += [Field(key) for key in table if key not in known]
+    own = [*(field for field in own if field not in shared), *(Field(key) for key in table if key not in known)]
 
     def filled(fields: Sequence[Field]) -> list[Field]:
         return [_holding(context, field, table.get(field.name)) for field in fields if field.name not in _SET_ELSEWHERE]
@@ -122,7 +127,7 @@ def _holding(context: Context, field: Field, value: object) -> Field:
 
 def _grant_fields(table: Json) -> list[Field]:
     grants = _grants_in(table)
-    lists = [field.holding(grants.get(field.name)) for field in fields_of(schema_of(Grants))]
+    lists = [field.holding(grants.get(field.name)) for field in GRANT_FIELDS]
     return [_CONFINED.holding(confines(table)), *lists]
 
 

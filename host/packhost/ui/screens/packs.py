@@ -19,7 +19,7 @@ async def show(context: Context) -> Response:
     packs = list(summarize_packs(host, statuses).values())
     wanted = context.query.get("q", "").strip().casefold()
     project = host.config.session.project
-    clients = [client for status in statuses for client in status["clients"]]
+    clients = context.services.clients().values()
     return await context.render(
         "packs.html",
         packs=packs,

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
-from packhost.config.schema import schema_of
 from packhost.errors import ConfigError, InvalidValues
 from packhost.manage.adding import check_name
 from packhost.manage.store.choosing import Offer, find_offer
@@ -19,9 +18,10 @@ from packhost.manage.store.settings import Setting
 from packhost.sandbox import Grants
 from packhost.threads import run_in_thread
 from packhost.ui.context import Context, Routes
-from packhost.ui.forms import Field, Reading, fields_of, read_form
+from packhost.ui.forms import Field, Reading, read_form
 from packhost.ui.operations import Operation
 from packhost.ui.rendering import url
+from packhost.ui.screens.pack import GRANT_FIELDS
 
 MAX_RESULTS = 30
 SUGGESTIONS = ("github", "postgres", "slack", "calendar", "web search", "weather")
@@ -40,7 +40,7 @@ class PageStore(StoreDialogue):
     def plan_for(self, offer: Offer) -> InstallPlan | None:
         fields = [_field_for(setting) for setting in offer.settings]
         if offer.recipe.package.kind != "remote" and not offer.current:
-            fields += [replace(each, title=f"Grant: {each.name}") for each in fields_of(schema_of(Grants))]
+            fields += GRANT_FIELDS
         if not fields:
             return plan_install(offer, {})
         question = "Fill in what it needs. Nothing is installed yet."

@@ -44,6 +44,7 @@ async function follow(state, panel) {
     return { ...state, message: said.join("\n") };
   }
   const holder = panel || dialog;
+  if (panel && !hasErrors(state)) requestAnimationFrame(() => panel.scrollIntoView({ block: "nearest" }));
   while (!hasErrors(state) && state.outcome !== "declined") {
     draw(holder, state.html);
     if (state.outcome !== "running") {
