@@ -16,10 +16,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
-from tests.support.wheels import forget_indexes
-
 from tests.support.web import WebServer
-from tests.support.wheels import wheel_of, zipped
+from tests.support.wheels import forget_indexes, wheel_of, zipped
 
 OFFICIAL = "io.modelcontextprotocol.registry/official"
 REPOSITORY = "https://github.com/acme/tiny"

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from packhost import Json, PackhostError, Session
 from packhost.manage.config_file import ConfigEdit
+from packhost.paging import listed
 
 _TOOLS_SHOWN = 8
 
@@ -30,8 +31,7 @@ class TrialResult(NamedTuple):
     """What a lock would hold of the pack. A survey gives it only under a lock."""
 
     def describe(self) -> list[str]:
-        more = f" and {len(self.tools) - _TOOLS_SHOWN} more" if len(self.tools) > _TOOLS_SHOWN else ""
-        return [self.problem or f"Its tools: {', '.join(self.tools[:_TOOLS_SHOWN]) or 'none'}{more}.", *self.warnings]
+        return [self.problem or f"Its tools: {listed(self.tools, _TOOLS_SHOWN) or 'none'}.", *self.warnings]
 
 
 class Trial(NamedTuple):

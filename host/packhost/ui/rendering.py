@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from packhost.escape import escape_unseen, replace_surrogates
 from packhost.manage.settings import HIDDEN
+from packhost.paging import plural
 from packhost.secrets.masking import Secrets
 
 
@@ -52,7 +53,7 @@ def verbatim(text: str) -> Markup:
 
 
 def count(number: int, noun: str = "") -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}" if noun else f"{number:,}"
+    return plural(number, noun) if noun else f"{number:,}"
 
 
 def duration(ms: float) -> str:
