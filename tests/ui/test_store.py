@@ -1,10 +1,11 @@
 """Searching the store, and installing and updating from it."""
 
 import json
-
-from playwright.sync_api import expect
+import re
+import threading
 
 from tests.support.page import tables_of
+from tests.support.wire import TIMEOUT
 
 TOKEN = "tok-9f8e7d6c5b4a39281706"
 MARKUP = "<b onmouseover=alert(1)>weather</b>"
@@ -46,8 +47,11 @@ def test_a_server_is_found_read_filled_in_installed_and_updated(visit, market, c
         user.sees(fact, user.dialog)
     assert TOKEN not in user.tab.content()
     assert not [path for path, _ in market.requests if path.startswith("/files")]
+    seen = threading.Event()
+    market.fault = lambda path, query: path.startswith("/files") and seen.wait(TIMEOUT) and None
     user.agrees("Install and start it, as tiny?")
-    expect(user.dialog.get_by_role("status")).to_be_visible()
+    user.sees(re.compile("Resolving|Installing"), user.dialog.get_by_role("status"))
+    seen.set()
     user.finishes("Its tools: tiny_show")
     user.sees("Sandboxed")
     assert TOKEN not in config.read_text()

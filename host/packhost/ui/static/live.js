@@ -7,10 +7,13 @@ export function parse(html) {
   return new DOMParser().parseFromString(html, "text/html");
 }
 
-export async function refresh() {
+// `saved` is a form whose values have just been saved, and so may be replaced too.
+export async function refresh(saved) {
   const turn = ++latest;
   const html = await fetch(location.href).then((response) => response.text(), () => "");
-  if (turn !== latest) return;
+  if (turn !== latest && !saved) return;
+  saved?.removeAttribute("data-dirty");
+  saved?.removeAttribute("aria-busy");
   const fresh = parse(html);
   const frame = fresh.getElementById("frame");
   document.getElementById("offline").hidden = Boolean(frame);
@@ -18,6 +21,7 @@ export async function refresh() {
     document.title = fresh.title;
     morph(document.getElementById("frame"), frame);
   }
+  saved?.reset();
 }
 
 export async function keepRefreshing() {

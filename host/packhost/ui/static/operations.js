@@ -25,15 +25,17 @@ export async function send(source, url) {
   const panel = form && document.getElementById(form.dataset.panel);
   const body = new URLSearchParams(form ? new FormData(form) : []);
   source.setAttribute("aria-busy", "true");
+  document.getElementById("toasts").replaceChildren();
   if (form) showErrors(form, {});
   let state = await ask(url, { method: "POST", headers: { "X-CSRF-Token": csrfToken }, body });
   if (state.url) state = await follow(state, panel);
+  const isSaved = form && !panel && state.outcome === "done" && !state.location;
+  if (isSaved) await refresh(form);
   source.removeAttribute("aria-busy");
 
   if (hasErrors(state)) return form ? showErrors(form, state.errors) : toast(Object.values(state.errors).join("\n"), "bad");
   if (state.message) toast(state.message);
   if (state.location) return location.assign(state.location);
-  if (form && !panel && state.outcome === "done") form.reset();
   refresh();
 }
 
