@@ -163,7 +163,11 @@ def time_documents(ours: Server, commander: Commander, folder: Path) -> None:
             (file := folder / f"{number}.{suffix}").write_bytes(data)
 
         def read(server, tool, file=file):
-            return lambda: expect(server.call(tool, path=str(file)), "needle")
+            def run():
+                file.touch()  # Then packhost cannot use the text that it has kept.
+                expect(server.call(tool, path=str(file)), "needle")
+
+            return run
 
         compare(job, {"packhost": read(ours, "fs_read"), COMMANDER: read(commander, "read_file")}, calls=3)
 

@@ -16,7 +16,7 @@ from packhost.paging import plural, size_of
 from packhost_filesystem.archives import Member, find_member, in_memory, is_archive, open_archive
 from packhost_filesystem.closed import ClosedFilter, check_excerpt
 from packhost_filesystem.documents import Format, format_of, parsing
-from packhost_filesystem.documents.reading import Reply, read_pdf, read_slides
+from packhost_filesystem.documents.reading import Reply, read_pdf, read_slides, word_text
 from packhost_filesystem.excerpts import Span, read_lines
 from packhost_filesystem.media import media_type, read_media
 from packhost_filesystem.workspace import MAX_REPLY, Workspace, format_size
@@ -115,9 +115,7 @@ def _read_document(workspace: Workspace, file: BinaryIO, format: Format, request
         case Format.POWERPOINT:
             return read_slides(file, request.span, request.room)
         case Format.WORD:
-            from packhost_filesystem.documents.word import markdown
-
-            return _read_made(file.name, markdown(file), request)
+            return _read_made(file.name, word_text(file), request)
         case Format.EXCEL:
             from packhost_filesystem.documents.sheets import read_sheets
 

@@ -10,12 +10,24 @@ from mcp.types import ImageContent
 
 from packhost import PackhostError
 from packhost.paging import fitting, plural, size_of
+from packhost_filesystem.documents.cache import TextCache
 from packhost_filesystem.excerpts import Span
 
 MAX_IMAGES = 4
+MAX_CACHED_CHARACTERS = 8_000_000
 
 Reply = tuple[str, list[ImageContent], list[str]]
 """The text, the images, and notes on what was left out."""
+
+# These formats are parsed whole, whichever part is read.
+_documents = TextCache[str](len, MAX_CACHED_CHARACTERS)
+_decks = TextCache[list[str]](lambda slides: sum(map(len, slides)), MAX_CACHED_CHARACTERS)
+
+
+def word_text(file: BinaryIO) -> str:
+    from packhost_filesystem.documents.word import markdown
+
+    return _documents.get(file, markdown)
 
 
 def read_pdf(file: BinaryIO, span: Span, room: int, seconds: float, *, draw: bool = True) -> Reply:
@@ -45,7 +57,7 @@ def read_pdf(file: BinaryIO, span: Span, room: int, seconds: float, *, draw: boo
 def read_slides(file: BinaryIO, span: Span, room: int) -> Reply:
     from packhost_filesystem.documents.slides import slides
 
-    if not (every := slides(file)):
+    if not (every := _decks.get(file, slides)):
         return "", [], ["The presentation has no slides."]
     text, _, notes = _read_pages("slide", len(every), lambda number: every[number - 1], span, room, lambda: False)
     return text, [], notes

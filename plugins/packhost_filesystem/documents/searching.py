@@ -1,16 +1,13 @@
 """Gives a document's text to a search, and keeps it for the next one."""
 
-import os
-import threading
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from packhost.files import file_version
 from packhost.paging import plural
 from packhost_filesystem.documents import Format, parsing
+from packhost_filesystem.documents.cache import TextCache
 
 MAX_CACHED_BYTES = 64_000_000
 
@@ -29,21 +26,15 @@ class Transcript:
         return len(self.data) + 8 * len(self.places)
 
 
-_cache = OrderedDict[tuple[str, int], Transcript]()
-_cache_lock = threading.Lock()
+_transcripts = TextCache[Transcript](lambda transcript: transcript.size, MAX_CACHED_BYTES)
 
 
 def transcribe(file: BinaryIO, format: Format) -> Transcript:
-    key = (file.name, file_version(os.fstat(file.fileno())))
-    if not (transcript := _cache.get(key)):
+    def parse(file: BinaryIO) -> Transcript:
         with parsing(file, format):
-            transcript = _transcribe(file, format)
-        with _cache_lock:
-            _cache[key] = transcript
-            size = sum(each.size for each in _cache.values())
-            while size > MAX_CACHED_BYTES:
-                size -= _cache.popitem(last=False)[1].size
-    return transcript
+            return _transcribe(file, format)
+
+    return _transcripts.get(file, parse)
 
 
 def _transcribe(file: BinaryIO, format: Format) -> Transcript:

@@ -6,8 +6,10 @@ import sys
 import zipfile
 from datetime import date
 from functools import partial
+from unittest import mock
 
 import docx
+import mammoth
 import openpyxl
 import pytest
 from PIL import Image
@@ -38,6 +40,16 @@ def test_word_reads_as_markdown_with_values_under_their_headings(fs, plant):
     ]
     assert fs.call("grep", pattern="total is_due") == "a.docx:3:The total is_due"
     assert fs.call("read", path="a.docx", start=3, head=1) == "The total **is_due**\n"
+
+
+def test_a_word_file_is_parsed_once_for_all_its_pages_and_again_when_it_changes(fs, plant):
+    plant({"a.docx": word_of("One", "two"), "a.zip": zip_of({"a.docx": word_of("Packed")})})
+    with mock.patch("mammoth.convert_to_html", wraps=mammoth.convert_to_html) as convert:
+        assert [fs.call("read", path="a.docx", start=line, head=1) for line in (1, 3)] == ["# One\n", "two\n"]
+        assert convert.call_count == 1
+    plant({"a.docx": word_of("Another")})
+    assert fs.call("read", path="a.docx") == "# Another\n"
+    assert fs.call("read", path="a.zip", member="a.docx") == "# Packed\n"
 
 
 def test_excel_reads_values_by_sheet_and_range(fs, plant):
