@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import NamedTuple
 
-from packhost.files import Roots, is_link
+from packhost.files import Roots, is_link, with_separator
 
 
 class FolderItem(NamedTuple):
@@ -37,7 +37,7 @@ def walk(
         folder, level = pending.popleft()
         prefix = f"{folder.name}/" if folder else ""
         try:
-            children = os.scandir(top / prefix)
+            children = os.scandir(with_separator(top) + folder.name.replace("/", os.sep) if folder else top)
         except OSError:  # `os.access` knows neither Windows' ACLs nor the folders that macOS keeps private.
             if not folder:
                 raise

@@ -69,7 +69,7 @@ class Watcher(events.FileSystemEventHandler):
         try:
             observer.schedule(self, str(self._root), recursive=True, event_filter=_CHANGES)
             observer.start()
-        except OSError as error:
+        except (OSError, RecursionError) as error:  # watchdog recurses into folders, however deeply they are nested.
             logger.warning("%s cannot be watched, so changes by other programs show later: %s", self._root, error)
         else:
             self._observer = observer

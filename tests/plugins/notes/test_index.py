@@ -98,6 +98,20 @@ def test_a_folder_that_moves_into_a_new_one_is_still_watched(vault):
             eventually(lambda path=f"{place}/sub/{parent}.md": path in files.now().files)
 
 
+@pytest.mark.only_on("linux")
+def test_a_vault_opens_however_deeply_its_folders_are_nested(open_vault, vault):
+    folders = [vault.path / ("d/" * depth) for depth in range(1, 1101)]
+    for folder in folders:
+        folder.mkdir()
+    try:
+        notes = open_vault({"a": "a heron"})
+        assert "heron" in notes.call("search", query="heron")
+        assert "over 100 folders deep" in notes.refused("add", id="e/" * 200 + "b", content="")
+    finally:
+        for folder in reversed(folders):  # pytest's own clean-up would recurse too.
+            folder.rmdir()
+
+
 @pytest.mark.parametrize("folders", [1, listing.MAX_FOLDERS + 1])
 def test_folders_that_come_and_go_or_become_symlinks_are_followed(vault, tmp_path, folders):
     names = [f"f{number}" for number in range(folders)]
