@@ -71,6 +71,8 @@ class User:
 
     async def act(self) -> None:
         (action,) = self._random.choices(list(self._mix), list(self._mix.values()))
+        if self.is_moving and self._random.random() < 0.3:  # Few batches have a change, so make the most of each.
+            action = self.delete_for_good
         try:
             await action(self.client.project, self._random.choice(WORDS))
         except Interrupted as reason:
