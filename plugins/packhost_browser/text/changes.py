@@ -37,7 +37,8 @@ def _shared_length(old: Iterable[str], new: Iterable[str]) -> int:
 
 def _split(keys: list[str], others: list[str], start: int) -> tuple[set[int], list[str]]:
     """Return the indexes, counted from `start`, of the keys that `others` lacks, and then the keys that it has."""
-    unmatched, missing, kept = Counter(others), set(), []
+    unmatched = Counter(key for key in others)  # Given a list, it would hold the GIL until it had counted them all.
+    missing, kept = set(), []
     for index, key in enumerate(keys, start):
         if count := unmatched.get(key):
             unmatched[key] = count - 1
