@@ -1,7 +1,11 @@
 """Memory is bounded, and forgetting never lets a call through."""
 
+import gc
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import count
 
 from packhost import Caller, Session
 from packhost.pipeline.injection import conversation
@@ -44,3 +48,26 @@ def test_a_crowd_does_not_clear_a_conversation(monkeypatch):
         conversations.of(other)
     assert conversations.of(first).sources
     assert conversations.of(first).has_private_data
+
+
+def test_a_thread_can_search_the_evidence_while_results_arrive():
+    evidence, numbers = Evidence(), count()
+    for text in ["ada@example.com", *(f"Result {next(numbers)}" for _ in range(2000))]:
+        evidence.add_result(text)
+
+    def let_other_threads_run(*_):  # As any finalizer may, in the middle of a copy.
+        time.sleep(0.001)
+
+    thresholds = gc.get_threshold()
+    gc.callbacks.append(let_other_threads_run)
+    gc.set_threshold(200)
+    try:
+        with ThreadPoolExecutor() as threads:
+            search = threads.submit(lambda: [evidence.vouched_among(["ada@example.com"]) for _ in range(3)])
+            while not search.done() and (number := next(numbers)) < 5000:
+                evidence.add_result(f"Result {number}")
+                time.sleep(0.0005)
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(let_other_threads_run)
+    assert search.result() == [{"ada@example.com"}] * 3

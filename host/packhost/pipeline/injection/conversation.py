@@ -6,6 +6,7 @@ Every list is bounded, and forgetting can only lead to one more question, never 
 
 import re
 import sys
+import threading
 from collections import OrderedDict
 from collections.abc import Collection, Iterable
 from typing import TypeVar
@@ -33,6 +34,8 @@ class Evidence:
 
     def __init__(self, *, is_complete: bool = True) -> None:
         self._clock = 0
+        self._lock = threading.Lock()
+        """Held to change the texts or to copy them, since a thread may search them while other calls end."""
         self._results: OrderedDict[str, int | None] = OrderedDict()
         """Trusted results, each with the time at which it first came, or with None if it cannot vouch."""
         self._written: dict[str, int] = {}
@@ -54,17 +57,19 @@ class Evidence:
             self._written_bytes += sys.getsizeof(text) + _ENTRY_BYTES
             self._is_complete = self._written_bytes <= MAX_TEXT_BYTES
             if self._is_complete:
-                self._written[text] = self._clock = self._clock + 1
+                with self._lock:
+                    self._written[text] = self._clock = self._clock + 1
 
     def add_result(self, text: str, *, vouches: bool = True) -> None:
         if len(text) > MAX_RESULT_LENGTH:
             text = text[:MAX_RESULT_LENGTH].rpartition(" ")[0]  # Half of a name would be another name.
         if text not in self._results:
             self._clock += 1
-            self._results[text] = self._clock if vouches and self._is_complete else None
             self._result_bytes += sys.getsizeof(text) + _ENTRY_BYTES
-            while self._result_bytes > MAX_TEXT_BYTES:
-                self._result_bytes -= sys.getsizeof(self._results.popitem(last=False)[0]) + _ENTRY_BYTES
+            with self._lock:
+                self._results[text] = self._clock if vouches and self._is_complete else None
+                while self._result_bytes > MAX_TEXT_BYTES:
+                    self._result_bytes -= sys.getsizeof(self._results.popitem(last=False)[0]) + _ENTRY_BYTES
 
     def add_links(self, urls: Iterable[str], *, from_stranger: bool) -> None:
         for url in urls:
@@ -89,8 +94,10 @@ class Evidence:
     def vouched_among(self, destinations: Collection[str]) -> set[str]:
         """Return the destinations that a trusted result named before the model did. A thread may call this."""
         open_cases, vouched = set(destinations), set[str]()
-        texts = [(time, text, True) for text, time in list(self._results.items()) if time]
-        texts += [(time, text, False) for text, time in self._written.copy().items() if texts]
+        with self._lock:
+            results, written = list(self._results.items()), self._written.copy()
+        texts = [(time, text, True) for text, time in results if time]
+        texts += [(time, text, False) for text, time in written.items() if texts]
         for _, text, is_result in sorted(texts):
             folded = fold(text)
             mentioned = {destination for destination in open_cases if destination in folded}
