@@ -49,7 +49,10 @@ def is_large(value: object) -> bool:
 
 def has_long_list(members: dict[str, Any]) -> bool:
     """Whether an object, such as a result with its blocks, has a list that is too long to go through in one step."""
-    return any(isinstance(member, list) and len(member) > MANY for member in members.values())
+    for member in members.values():  # noqa: SIM110 (every call comes by here, and `any` takes three times as long)
+        if isinstance(member, list) and len(member) > MANY:
+            return True
+    return False
 
 
 def batches(container: list[Any] | dict[str, Any]) -> Iterator[tuple[Any, bool]]:

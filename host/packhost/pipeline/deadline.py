@@ -45,11 +45,24 @@ async def enforce_deadline(find_pack: FindPack, call: Call, proceed: Proceed) ->
         clock = _clocks.setdefault((caller.id, call.namespace), _Clock())
         now, call = clock.read, replace(call, caller=replace(caller, ask=partial(clock.ask, caller)))
     deadline = now() + call.timeout
+    loop, wake = asyncio.get_running_loop(), asyncio.Event()
+
+    async def run() -> Json:
+        try:
+            return await proceed(call)
+        finally:
+            wake.set()  # A turn of the event loop sooner than a wait for the task would end.
+
     # In a task of its own, so that a pack which ignores cancellation is left behind and not waited for.
-    work = asyncio.ensure_future(proceed(call))
+    work = loop.create_task(run())
     try:
         while not work.done() and (left := deadline - now()) > 0:
-            await asyncio.wait([work], timeout=max(left, 0.01))
+            timer = loop.call_later(max(left, 0.01), wake.set)
+            try:
+                await wake.wait()
+            finally:
+                timer.cancel()
+            wake.clear()
     finally:
         unfinished = work.cancel()
     if unfinished:

@@ -4,7 +4,6 @@ from typing import Any
 
 from mcp.shared.exceptions import MCPError
 
-from packhost.bulk import is_large
 from packhost.calls import Json
 from packhost.errors import PackhostError
 from packhost.paging import clip, json_size
@@ -22,7 +21,7 @@ def require_sendable(what: str, value: object) -> None:
 
 def fit_result(method: str, result: Json) -> Json:
     """Return a result that a client can take. A tool's loses its largest parts; any other raises if too large."""
-    if not is_large(result) or (size := json_size(result)) <= MAX_SENT_BYTES:
+    if (size := json_size(result)) <= MAX_SENT_BYTES:
         return result
     if method == "tools/call" and "content" in result:
         result = _fit_tool_result(result, size)

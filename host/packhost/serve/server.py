@@ -36,7 +36,7 @@ from packhost.serve import tasks
 from packhost.serve.load import Load
 from packhost.serve.projects import MoveHost, Projects
 from packhost.serve.subscriptions import Subscriptions
-from packhost.threads import run_in_thread_if
+from packhost.threads import run_in_thread
 
 
 class HostServer(Server[ClientState]):
@@ -129,7 +129,7 @@ class HostServer(Server[ClientState]):
             validate_client_request(method, context.protocol_version, params)
         caller, handler = caller_of(context, in_call=True), self._handlers[method]
         if early_result := await self._projects.enter(context, params, caller):
-            return self._outgoing(early_result, method, caller)
+            return self._adapted(early_result, method, caller)
         if caller.session is not context.lifespan_context.session:
             caller = replace(caller, session=context.lifespan_context.session)
         if method in INPUT_REQUIRED_METHODS:
@@ -139,10 +139,12 @@ class HostServer(Server[ClientState]):
             elif is_asked_through_results(caller):
                 handler = partial(self._conversations.take_turn, handler)
         result = await handler(params, caller)
-        return await run_in_thread_if(is_large(result), self._outgoing, result, method, caller)
+        if is_large(result):  # No other can be too large to send.
+            return await run_in_thread(lambda: self._adapted(fit_result(method, result), method, caller))
+        return self._adapted(result, method, caller)
 
-    def _outgoing(self, result: Json, method: str, caller: Caller) -> Json:
-        result = result_for(caller, method, fit_result(method, result), self._stamp)
+    def _adapted(self, result: Json, method: str, caller: Caller) -> Json:
+        result = result_for(caller, method, result, self._stamp)
         return sendable(result) if self._shared else result
 
     def _input_schema(self, tool: str) -> Json | None:
