@@ -61,8 +61,8 @@ class Visitor:
         expect.set_options(timeout=TIMEOUT * 1000)
         tab.on("pageerror", lambda error: self.faults.append(error.message))
         tab.on("console", lambda message: "Content Security" in message.text and self.faults.append(message.text))
-        # A toast stays, so that a slow test cannot miss it.
-        tab.add_init_script("const wait = setTimeout; setTimeout = (work, ms) => ms > 5000 || wait(work, ms);")
+        # A toast stays, so that a slow test cannot miss it. No timer has the id 0, so axe can safely clear that.
+        tab.add_init_script("const wait = setTimeout; setTimeout = (work, ms) => ms > 5000 ? 0 : wait(work, ms);")
         tab.goto(served.link)
 
     def go(self, screen):
