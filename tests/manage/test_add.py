@@ -44,6 +44,17 @@ def test_the_first_add_keeps_the_bundled_packs_and_caches_the_lists(packhost, se
     assert json.loads(wire.call("tiny_show")) == ["hush", "--yes", "--", "--config"]
 
 
+def test_a_command_can_be_named_by_the_option_and_a_lock_is_said_to_hold_its_tools_back(packhost, config, server):
+    words = [server["command"], *server["args"]]
+    config.write_text("")
+    assert packhost("lock", "--config", config, "--yes").returncode == 0
+    assert "a command needs a name" in packhost("add", "--config", config, "--", *words).stderr
+    said = packhost("add", "--config", config, "--name", "tiny", "--", *words).stdout
+    assert [tables(config)["tiny"]["command"], *tables(config)["tiny"]["args"]] == words
+    assert "The lock holds back these tools: tiny_show" in said
+    assert "none" not in said
+
+
 def test_add_and_remove_keep_the_rest_of_the_file(packhost, config, install):
     install("sample")
     config.write_text(original := "# Mine.\n[packs.s] # off for now\nuse = 'sample'\nenabled = false\n")

@@ -1,6 +1,7 @@
 """The argument parser, which declares every command and option."""
 
 import argparse
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,14 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         options.names += rest
     elif rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    given = list(sys.argv[1:] if argv is None else argv)
+    # With no WHAT before the dashes, argparse takes the command's first word for it.
+    if options.command == "add" and "--" in given:
+        command = given[given.index("--") + 1 :]
+        if command == [options.what, *(options.words or ())] and (options.name or options.words):
+            if not options.name:
+                parser.error("a command needs a name, as in: packhost add NAME -- COMMAND")
+            options.what, options.words = options.name, command
     return options
 
 

@@ -29,14 +29,17 @@ class AddPlan:
     name: str
     edit: ConfigEdit
 
-    def apply(self, progress: Progress, *, force: bool = False) -> list[str]:
-        """Start the pack, and save its table if that works. Return what the user should be told."""
+    def apply(self, progress: Progress, *, force: bool = False, switch: str = "--force") -> list[str]:
+        """Start the pack, and save its table if that works. Return what the user should be told.
+
+        `switch` is how the user would give `force`.
+        """
         name, edit = self.name, self.edit
         trial = try_packs(edit, [name], progress)[name]
         # Logging in needs the table to be there, and a pack that needs a project may well be added outside one.
         if trial.problem and not (force or trial.wants_login or edit.config().packs[name].missing_project):
             raise PackhostError(
-                f'"{name}" did not start, so it was not added (--force adds it anyway). {trial.problem}'
+                f'"{name}" did not start, so it was not added ({switch} adds it anyway). {trial.problem}'
             )
         remarks = [*edit.apply(), f"{name} is enabled in {edit.document.file}."]
         clients = [
@@ -78,7 +81,7 @@ def add_from_line(edit: ConfigEdit, name: str, line: str, settings: Json, prompt
     if not prompter.confirm("Start it once, and add it if that works?", plan.edit.diff()):
         return False
     with storing_secrets(pending) as undo:
-        prompter.show(*plan.apply(prompter.progress, force=force))
+        prompter.show(*plan.apply(prompter.progress, force=force, switch="the last switch in the form"))
         undo.pop_all()
     return True
 

@@ -27,11 +27,19 @@ class TrialResult(NamedTuple):
     wants_login: bool
     unmatched: Sequence[str] = ()
     """The patterns in its rules that match none of its tools."""
+    held_back: Sequence[str] = ()
+    """The tools that a lock keeps from models."""
     definitions: Json | None = None
     """What a lock would hold of the pack. A survey gives it only under a lock."""
 
     def describe(self) -> list[str]:
-        return [self.problem or f"Its tools: {listed(self.tools, _TOOLS_SHOWN) or 'none'}.", *self.warnings]
+        lines = [f"Its tools: {listed(self.tools, _TOOLS_SHOWN)}."] if self.tools else []
+        if self.held_back:
+            lines.append(
+                f"The lock holds back these tools: {listed(self.held_back, _TOOLS_SHOWN)}. "
+                "Review them with `packhost lock`, or on the page of `packhost ui`."
+            )
+        return [*([self.problem] if self.problem else lines or ["Its tools: none."]), *self.warnings]
 
 
 class Trial(NamedTuple):

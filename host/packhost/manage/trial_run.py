@@ -66,7 +66,13 @@ def _result(pack: Pack, catalogue: Catalogue) -> TrialResult:
         return TrialResult(pack.problem or "It stopped.", tools, [], isinstance(pack.failure, LoginRequired))
     unmatched = pack.table.rules.unmatched(names := pack.listing.tools_by_name)
     warnings = [*pack.link.warnings, *(rule.describe(names) for rule in unmatched)]
-    return TrialResult(None, tools, warnings, wants_login=False, unmatched=[rule.pattern for rule in unmatched])
+    withheld = catalogue.withheld_tools.entries.items()
+    held_back = [name for name, item in withheld if item.namespace == pack.namespace and _is_held_back(pack, item.name)]
+    return TrialResult(None, tools, warnings, False, [rule.pattern for rule in unmatched], held_back)
+
+
+def _is_held_back(pack: Pack, name: str) -> bool:
+    return pack.table.holds_back("tools", tool := pack.tool(name)) and not pack.table.rules.denial(tool)
 
 
 def main() -> int:
