@@ -2,10 +2,12 @@
 
 import json
 import random
+import re
 import statistics
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -14,13 +16,14 @@ import httpx2
 from bench.harness import PACKHOST, configure, describe_machine, mounted, packhost
 from bench.wide import SERVER, tools
 from packhost.state.call_log import OLD_FILES, ROTATE_BYTES
+from packhost.ui.forms import Field
 from tests.support.page import Served
 from tests.support.wire import eventually
 
 SERVERS = 100
 REPEATS = 9
 SCREENS = {
-    "packs": "5,000",
+    "packs": f"s{SERVERS - 1}",
     "packs?q=s4": "s49",
     "pack?name=s50": "create_invoice",
     "settings?name=s50": "command",
@@ -63,6 +66,38 @@ def fill_log(folder: Path) -> int:
     return len(lines)
 
 
+def report(job: str, answers: list[httpx2.Response]) -> None:
+    times = [answer.elapsed.total_seconds() * 1000 for answer in answers]
+    print(f"{job:<58}{statistics.median(times):6.0f} ms, at worst {max(times):.0f} ms")
+
+
+def measure_changes(http: httpx2.Client, home: httpx2.URL, origin: str, config: Path) -> None:
+    """Time a switch, a save and an edit by hand, with the first screen after each."""
+    form = http.get(home.join("settings?name=s50")).text
+    headers = {"Origin": origin, "X-CSRF-Token": re.findall(r'csrf-token" content="(.*?)"', form)[0]}
+    # A field with no controls and this stamp counts as untouched.
+    untouched = {f"{name} was": Field(name, "pairs").stamp for name in re.findall(r'data-field="(\w+)"', form)}
+    untouched |= {"command is": "-", "command was": Field("command", value="-").stamp}
+    answers = defaultdict[str, list[httpx2.Response]](list)
+
+    def post(job: str, address: str, data: dict[str, str] | None = None) -> None:
+        answers[job].append(answer := http.post(home.join(address), headers=headers, data=data))
+        assert answer.json()["outcome"] == "done", answer.text
+        answers["The first screen after a change"].append(http.get(home))
+
+    for turn in range(REPEATS + 1):
+        post("Switching a pack", f"switch?name=s49&to={'on' if turn % 2 else 'off'}")
+        typed = {key: text for key, text in untouched.items() if key != "timeout was"} | {"timeout is": f"{turn + 40}"}
+        post("Saving a form", "settings?name=s50", typed)
+        text = config.read_text()
+        assert f"timeout = {turn + 40}" in text
+        config.write_text(f"{text}\n[packs.off{turn}]\nenabled = false\n")
+        answers["The first screen after an edit by hand"].append(answer := http.get(home))
+        assert f"off{turn}" in answer.text
+    for job, each in answers.items():
+        report(job, each)
+
+
 def main(scratch: Path) -> None:
     (scratch / "tools.json").write_text(json.dumps(tools()))
     option, env = configure(scratch, toml := "".join(mounted(f"s{n}", SERVER) for n in range(SERVERS)))
@@ -82,8 +117,9 @@ def main(scratch: Path) -> None:
             for screen, expected in SCREENS.items():
                 answers = [http.get(home.join(screen)) for _ in range(REPEATS)]
                 assert all(expected in answer.text for answer in answers), screen
-                times = [answer.elapsed.total_seconds() * 1000 for answer in answers]
-                print(f"{screen:<58}{statistics.median(times):6.0f} ms, at worst {max(times):.0f} ms")
+                report(screen, answers)
+            assert int(re.findall(r"Tools</dt><dd>([\d,]+)", http.get(home).text)[0].replace(",", "")) >= 5000
+            measure_changes(http, home, served.origin, Path(option[-1]))
 
 
 if __name__ == "__main__":
