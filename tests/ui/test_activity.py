@@ -28,6 +28,7 @@ def test_questions_arrive_with_their_reasons_and_are_answered(visit, serve, tmp_
     user.sees(task["content"].strip(), write.locator(".added"))
     user.check_accessibility()
 
+    show.get_by_role("button", name="Allow once").dispatch_event("click", {"detail": 2})  # Half of a double click.
     user.press("Decline", show)
     user.is_told("Declined")
     user.press("Allow once", write)
@@ -64,6 +65,15 @@ def test_calls_from_every_host_are_followed_filtered_and_charted(visit, serve, t
     user.sees("No call matches")
 
 
+def test_a_change_that_looks_like_a_diffs_heading_or_like_nothing_is_still_shown(visit, serve, tmp_path):
+    user, client = visit(FILES), serve(cwd=tmp_path)
+    for name, old, new, shown in [("a.sql", "-- x\n", "++ x\n", "--- x +++ x"), ("b.txt", "x", "x\n", "a line end")]:
+        (tmp_path / name).write_bytes(old.encode())
+        client.call("fs_edit", path=name, edits=[{"old": old, "new": new}])
+        user.go(f"change?id={client.call('fs_history').split()[0]}")
+        user.sees(shown)
+
+
 def test_a_file_change_is_shown_as_a_diff_and_undone_but_never_over_another_programs(visit, serve, tmp_path):
     original = "".join(f"line {number}\r\n" for number in range(1, 41)).encode()
     for name in ("plan.txt", "shared.txt"):
@@ -79,7 +89,8 @@ def test_a_file_change_is_shown_as_a_diff_and_undone_but_never_over_another_prog
 
     for name in ("shared.txt", "plan.txt"):
         user.go("changes")
-        user.main.get_by_role("link", name=name).click()
+        with user.tab.expect_navigation():
+            user.main.get_by_role("link", name=name).click()
         expect(user.main.locator(".hunk, .removed, .added")).to_have_text(["@@ line 17 @@", "-line 20", "+zwölf <b>"])
         user.press("Undo…")
         user.sees("+zwölf <b>", user.dialog)

@@ -152,4 +152,4 @@ def test_the_browser_that_it_opens_is_let_in(config, tmp_path, monkeypatch):
     monkeypatch.setenv("BROWSER", str(browser))
     with Served():
         seen = browser.with_suffix(".seen")
-        assert "Welcome to packhost" in eventually(lambda: seen.exists() and seen.read_text())
+        eventually(lambda: seen.exists() and b"Welcome to packhost" in seen.read_bytes())

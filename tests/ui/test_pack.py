@@ -5,11 +5,30 @@ import re
 
 from playwright.sync_api import expect
 
+from packhost.state.secrets import read_secret
 from tests.support.page import gallery_table, tables_of
 from tests.support.wire import eventually
 
 TOKEN, NEW_TOKEN = "tok-9f8e7d6c5b4a39281706", "tok-0a1b2c3d4e5f60718293a4b5"
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+SAFE = """
+from mcp.server.mcpserver import MCPServer
+from pydantic import BaseModel, SecretStr
+from packhost import hookimpl
+
+class Door(BaseModel):
+    name: str
+    word: SecretStr | None = None
+
+class Settings(BaseModel):
+    combination: SecretStr
+    spares: list[SecretStr]
+    door: Door
+
+@hookimpl
+def packhost_server(settings: Settings):
+    return MCPServer("safe")
+"""
 
 
 def test_settings_are_edited_in_a_form_that_keeps_comments_and_what_was_typed(visit, config, tmp_path):
@@ -64,6 +83,46 @@ def test_a_secret_can_be_replaced_or_kept_but_never_read(visit, config, serve):
     assert json.loads(serve().call("art_show", id="a"))["length"] == len(NEW_TOKEN)
     assert NEW_TOKEN not in config.read_text() + user.tab.content()
     assert tables_of(config)["art"]["env"]["GREETING"] == "Welcome"
+
+
+def test_what_was_typed_outlasts_a_table_that_is_gone_for_a_while(visit, config):
+    user = visit(written := "[packs.fs]\nuse = 'filesystem'\n")
+    user.go("settings?name=fs")
+    user.fill("search_seconds", "7")
+    config.write_text("[packs.notes]\n")
+    user.press("Save")
+    user.sees('There is no pack named "fs"', user.main.get_by_role("alert"))
+    for _ in range(2):  # The second is sent once the first has been dealt with.
+        user.tab.wait_for_event("response", lambda response: response.status == 404)
+    config.write_text(written)
+    user.press("Save")
+    user.is_told("Saved in")
+    assert tables_of(config)["fs"]["search_seconds"] == 7
+
+
+def test_a_setting_that_only_its_type_marks_as_secret_is_on_no_screen(visit, config, install):
+    install("safe", SAFE)
+    table = "use = 'safe'\ncombination = 'hush one'\nspares = ['hush two']\ndoor = { name = 'Oak', word = 'hush 3' }\n"
+    far = "url = 'http://127.0.0.1:1/?k=hushQ2Lm9Xp4'\nheaders = { X-Team = 'hush four' }\nenabled = false\n"
+    user = visit(f"[packs.on]\n{table}[packs.off]\nenabled = false\n{table}[packs.far]\n{far}")
+    for name in ("far", "off", "on"):
+        user.go(f"settings?name={name}")
+        user.press("Remove…")
+        user.sees(f"-[packs.{name}]", user.dialog)
+        assert "hush" not in user.tab.content()
+        user.press("Cancel", user.dialog)
+        expect(user.dialog).to_be_hidden()
+
+    door = user.field("door").locator("textarea")
+    door.fill(door.input_value().replace("Oak", "Ash"))
+    user.fill("spares", user.field("spares").locator("textarea").input_value() + "\nhush five")
+    user.press("Save")
+    user.is_told("Saved in")
+    saved = tables_of(config)["on"]
+    assert (saved["combination"], saved["door"]["name"]) == ("hush one", "Ash")
+    stored = [read_secret(text[len("${secret:") : -1]) for text in (saved["door"]["word"], *saved["spares"])]
+    assert stored == ["hush 3", "hush two", "hush five"]
+    assert "hush" not in user.tab.content()
 
 
 def test_grants_are_edited_and_lifting_the_sandbox_asks_first(visit, config, tmp_path):

@@ -24,7 +24,8 @@ def test_each_pack_shows_its_state_source_version_confinement_and_cost(visit, pa
     user.sees("Failed", user.row("broken"))
     user.check_accessibility()
 
-    user.row("broken").locator(".problem").click()
+    with user.tab.expect_navigation():
+        user.row("broken").locator(".problem").click()
     user.sees("It did not start")
     user.sees("No database.", user.main.get_by_label("Its stderr"))
     user.check_accessibility()
@@ -95,6 +96,18 @@ def test_a_server_of_the_users_own_is_added_with_its_secret_set_aside(visit, con
     assert TOKEN not in config.read_text()
     facts = json.loads(serve().call("art_show", id="a"))
     assert (facts["argv"], facts["length"]) == (["two words"], len(TOKEN))
+
+
+def test_a_task_whose_tab_was_closed_is_taken_up_in_another(visit, config):
+    user = visit("[packs.notes]\n[packs.git]\n")
+    user.choose("git", "Remove…")
+    user.sees("-[packs.git]", user.dialog)
+    user.go("approvals")
+    user.sees("waiting for your answer")
+    user.press("Show it")
+    user.agrees("Remove git", "Remove")
+    user.finishes("Removed git")
+    assert list(tables_of(config)) == ["notes"]
 
 
 def test_the_user_signs_in_and_out(visit, serve):

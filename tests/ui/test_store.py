@@ -26,7 +26,8 @@ def test_a_server_is_found_read_filled_in_installed_and_updated(visit, market, c
     user.sees("On as notes")
     assert market.requests == []
     user.main.get_by_role("searchbox").fill("forecasts")
-    user.press("Search")
+    with user.tab.expect_navigation():
+        user.press("Search")
     user.sees(MARKUP)
     user.check_accessibility()
     user.follow("tiny")

@@ -107,7 +107,8 @@ class Changes:
         lines = changed_lines(before, after, excerpt.skipped_lines)
         if step.kind in ("appended", "cut"):  # Their line numbers are not known.
             lines = (line for line in lines if not line.startswith("@@"))
-        shown = list(islice(lines, MAX_SHOWN_LINES))
+        if not (shown := list(islice(lines, MAX_SHOWN_LINES))):
+            return replace(diff, note="Only a line end changed.")
         return FileDiff(heading, shown, f"Only the first {MAX_SHOWN_LINES:,} lines are shown." * any(lines))
 
     def _versions(self, change: StoredChange, step: Step) -> Excerpt | None:

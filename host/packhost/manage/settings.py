@@ -1,23 +1,32 @@
 """Changing a pack's settings from a form, which can replace a secret but never read one."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from packhost.calls import Json
+from packhost.config.layers import SANDBOX_KEY
+from packhost.config.model import PackConfig
 from packhost.config.values import literal, stored_secrets_in, variables_in
 from packhost.errors import InvalidValues
 from packhost.manage.clients.extract import extract_secrets
 from packhost.manage.config_file import ConfigEdit
+from packhost.manage.schemas import SECRET, map_secrets
 from packhost.manage.secrets import storing_secrets
 from packhost.packs.sources import source_for
 from packhost.plugins import Plugins
+from packhost.secrets.detect import is_credential_name
 from packhost.secrets.literals import replace_secrets
 from packhost.secrets.masking import Secrets, map_strings
 
 HIDDEN = "••••••••"
 """What stands in the place of a secret. Left as it is, it keeps that secret."""
+
+_ONLY_A_REFERENCE = re.compile(r"(?i:(bearer|basic|token) )?\$\{\w+(:\w[\w/.-]*)?\}")
+_EMPTY_SCHEMA: Json = {}
 
 
 @dataclass(frozen=True)
@@ -38,35 +47,57 @@ class SettingsPlan:
         return [f"Saved in {self.edit.document.file}.", *remarks]
 
 
-def hide_secrets(value: Any, secrets: Secrets, key: str = "") -> Any:
-    """Return a setting as a form may show it."""
+def hide_by_schema(value: Any, key: str, schema: Json | None) -> Any:
+    """Hide what a pack's schema marks as secret, and any header. With no schema, any text of its own may be one."""
+    is_unknown = schema is None and key not in (*PackConfig.model_fields, SANDBOX_KEY)
+    part = SECRET if is_unknown or key == "headers" else (schema or {}).get("properties", {}).get(key)
+    return map_secrets(value, part, schema or {}, lambda text: text if _ONLY_A_REFERENCE.fullmatch(text) else HIDDEN)
+
+
+def hide_secrets(value: Any, secrets: Secrets, key: str = "", schema: Json | None = _EMPTY_SCHEMA) -> Any:
+    """Return a setting as a form may show it. `schema` is that of the whole pack."""
 
     def hide_known(text: str) -> str:
         return text if secrets.mask(text) == text else HIDDEN
 
-    return map_strings(replace_secrets(value, lambda _name, _secret: HIDDEN, key), hide_known)
+    if key == "env" and isinstance(value, dict):  # A PIN may be written as a number.
+        value = {name: str(item) if is_credential_name(name) else item for name, item in value.items()}
+    value = replace_secrets(hide_by_schema(value, key, schema), lambda _name, _secret: HIDDEN, key)
+    return map_strings(value, hide_known)
 
 
 def plan_settings(
-    edit: ConfigEdit, name: str, current: Json, changes: Json, secret_keys: Collection[str] = ()
+    edit: ConfigEdit,
+    name: str,
+    current: Json,
+    changes: Json,
+    secret_keys: Collection[str] = (),
+    schema: Json | None = _EMPTY_SCHEMA,
 ) -> SettingsPlan:
     """Plan to change keys of a pack's table, which has the `current` values once the files are added up.
 
     A change may hold `HIDDEN`, and None takes a key out. A mistake raises `InvalidValues`.
     """
     table, pending = dict(edit.packs.get(name, {})), dict[str, str]()
+
+    def set_aside(key: str, text: str) -> str:
+        if variables_in(text) or stored_secrets_in(text):
+            return text
+        # Under this name it counts as a secret, whatever it looks like.
+        return str(extract_secrets({key: {"secret": literal(text)}}, f"{name} {key}", pending)[key]["secret"])
+
     for key, value in changes.items():
         old = current.get(key)
         try:
-            value = _restored(value, hide_secrets(old, edit.session.secrets, key), old)
+            value = _restored(value, hide_secrets(old, edit.session.secrets, key, schema), old)
             value = _own_part(value, old, table.get(key))
         except ValueError as error:
             raise InvalidValues(f"{key}: {error}", {("packs", name, key): str(error)}) from None
         if value is None:
             table.pop(key, None)
-        elif key in secret_keys and not (variables_in(value) or stored_secrets_in(value)):
-            table[key] = extract_secrets({"secret": literal(value)}, f"{name} {key}", pending)["secret"]
         else:
+            part = SECRET if key in secret_keys else (schema or {}).get("properties", {}).get(key)
+            value = map_secrets(value, part, schema or {}, partial(set_aside, key))
             table |= extract_secrets({key: value}, name, pending)
     is_needed = table or name not in edit.inherited_packs
     return SettingsPlan(replace(edit, tables={name: table if is_needed else None}), pending)

@@ -102,7 +102,8 @@ def _value_span(name: str, text: str, start: int, end: int) -> Iterator[_Span]:
     value = text[start:end]
     if _ONLY_A_REFERENCE.fullmatch(value):
         return
-    if is_credential_name(name) or (len(name.lstrip("-")) > 1 and _is_opaque(value)):
+    is_in_query = text.endswith((f"?{name}=", f"&{name}="), 0, start)
+    if is_credential_name(name) or ((is_in_query or len(name.lstrip("-")) > 1) and _is_opaque(value)):
         yield _Span(start, end, name)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from starlette.datastructures import QueryParams
 from starlette.responses import HTMLResponse, JSONResponse, Response
@@ -47,6 +48,7 @@ class Context:
             "projects": self.services.projects,
             "waiting": await run_in_thread(approvals.waiting),
             "untrusted": config and untrusted_file(config),
+            "unfinished": self.services.operations.unfinished(),
             "query": self.query,
         }
         return HTMLResponse(self.services.templates.render(template, **frame | values), status)
@@ -58,6 +60,9 @@ class Context:
             finally:
                 await self.workspace.catch_up()
 
+        operation.workspace = self.workspace.id
+        if pack := self.query.get("name"):
+            operation.secret_keys = partial(self.workspace.secret_keys, pack)
         self.services.operations.add(operation)
         operation.start(work_and_catch_up)
         await operation.settled(QUICK)
@@ -68,11 +73,12 @@ class Context:
 
     def report(self, operation: Operation) -> Response:
         """Return the state of an operation, in the form that the script follows."""
+        is_leaving = operation.location and operation.outcome == "done"
         return self.reply(
             url=url("operation", id=operation.id),
             version=operation.version,
             outcome=operation.outcome,
-            location=operation.location if operation.outcome == "done" else None,
+            location=f"../{operation.workspace}/{operation.location}" if is_leaving else None,
             errors=field_errors(operation.error),
             html=self.services.templates.render("operation.html", operation=operation),
         )

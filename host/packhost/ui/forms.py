@@ -12,13 +12,12 @@ from starlette.datastructures import QueryParams
 
 from packhost.calls import Json
 from packhost.errors import InvalidValues
+from packhost.manage.schemas import resolved
 from packhost.secrets.detect import is_credential_name
 from packhost.ui.rendering import pretty
 from packhost.versions import json_digest
 
 Kind = Literal["text", "long text", "secret", "number", "switch", "choice", "lines", "pairs", "data"]
-
-_MAX_DEPTH = 8
 
 
 @dataclass(frozen=True)
@@ -138,14 +137,14 @@ def fields_of(schema: Json, text_kind: Kind = "text") -> list[Field]:
     properties = found if isinstance(found := schema.get("properties"), dict) else {}
     required = found if isinstance(found := schema.get("required"), list) else []
     fields = [
-        replace(_field(name, _resolved(part, schema), schema, text_kind), required=name in required)
+        replace(_field(name, resolved(part, schema), schema, text_kind), required=name in required)
         for name, part in properties.items()
     ]
     return sorted(fields, key=lambda field: not field.required)
 
 
 def _field(name: str, schema: Json, root: Json, text_kind: Kind) -> Field:
-    items = _resolved(schema.get("items"), root)
+    items = resolved(schema.get("items"), root)
     is_path = any(part.get("format") in ("path", "directory-path", "file-path") for part in (schema, items))
     field = Field(name, "data", " ".join(str(schema.get("description", "")).split()), default=schema.get("default"))
     if isinstance(choices := schema.get("enum"), list):
@@ -163,23 +162,9 @@ def _field(name: str, schema: Json, root: Json, text_kind: Kind) -> Field:
             return replace(field, kind="text" if is_path else text_kind, is_path=is_path)
         case "array" if _type_of(items) == "string":
             return replace(field, kind="lines", is_path=is_path)
-        case "object" if _type_of(_resolved(schema.get("additionalProperties"), root)) == "string":
+        case "object" if _type_of(resolved(schema.get("additionalProperties"), root)) == "string":
             return replace(field, kind="pairs")
     return field
-
-
-def _resolved(schema: object, root: Json) -> Json:
-    """Follow references, and take the one branch that is not null."""
-    for _ in range(_MAX_DEPTH):
-        match schema:
-            case {"$ref": str(reference), **rest}:
-                target: Any = root
-                for key in reference.split("/")[1:]:
-                    target = target.get(key) if isinstance(target, dict) else None
-                schema = (target if isinstance(target, dict) else {}) | rest
-            case {"anyOf": [dict(only), {"type": "null"}] | [{"type": "null"}, dict(only)] | [dict(only)], **rest}:
-                schema = only | rest
-    return schema if isinstance(schema, dict) else {}
 
 
 def _type_of(schema: Json) -> object:

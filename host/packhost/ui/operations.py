@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import re
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,6 +24,7 @@ T = TypeVar("T")
 ANSWER_TIMEOUT = 900.0
 """Seconds after which a question counts as declined, so that a closed tab holds no lock for good."""
 MAX_KEPT = 50
+_A_WHILE = 1.0
 
 Work = Callable[["Operation"], Awaitable[object]]
 """The task itself, which returns False if the user has declined it."""
@@ -62,7 +65,11 @@ class Operation:
         self.error: Exception | None = None
         self.location: str | None = None
         """The screen to go to once it is done."""
-        self.version = 0
+        self.workspace = ""
+        """The id of the workspace that it was started in."""
+        self.secret_keys: Callable[[], Sequence[str]] = tuple
+        """Gives the keys of mcp.toml whose values its diffs leave out."""
+        self.version, self.began = 0, time.monotonic()
         self._loop, self._changed, self._numbers = asyncio.get_running_loop(), asyncio.Event(), count(1)
         self._task: asyncio.Task[None] | None = None
 
@@ -74,6 +81,8 @@ class Operation:
         self._announce()
 
     def confirm(self, question: str, diff: str = "") -> bool:
+        for key in self.secret_keys() if diff else ():
+            diff = re.sub(rf'(?m)^([-+ ]"?{re.escape(key)}"? = ).*', r'\1"***"', diff)
         self.add(*[Output("diff", diff.strip("\n").split("\n"))] * bool(diff.strip()))
         return bool(self.ask_from_thread(question, (), lambda _: True))
 
@@ -163,6 +172,11 @@ class Operations:
         if id not in self._by_id:
             raise NotFound("That task has ended.")
         return self._by_id[id]
+
+    def unfinished(self) -> list[Operation]:
+        """Return those that have been running for a while, and whose tabs may have been closed."""
+        lately = time.monotonic() - _A_WHILE
+        return [each for each in self._by_id.values() if each.outcome == "running" and each.began < lately]
 
     def stop_all(self) -> None:
         for operation in self._by_id.values():

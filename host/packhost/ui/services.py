@@ -1,7 +1,6 @@
 """What the screens share for as long as the page is served."""
 
 import asyncio
-import math
 import os
 import time
 from collections.abc import AsyncIterator
@@ -47,7 +46,7 @@ class Services:
         self._closing = AsyncExitStack()
         self._workspaces: dict[str, Workspace] = {}
         self._stores: dict[str, tuple[Config, Store]] = {}
-        self._refreshes = WeakKeyDictionary[Store, tuple[float, Operation]]()
+        self._refreshes = WeakKeyDictionary[Store, Operation]()
         self._statuses: list[Json] = []
         self._asking: asyncio.Task[None] | None = None
         self._asked_at = 0.0
@@ -90,11 +89,11 @@ class Services:
 
     async def refreshing(self, store: Store) -> Operation:
         """Return the latest refresh of a store's local copy, and begin one if that was a while ago."""
-        began, refresh = self._refreshes.get(store, (-math.inf, None))
-        if not refresh or (refresh.outcome != "running" and time.monotonic() - began > REFRESH_INTERVAL):
+        refresh = self._refreshes.get(store)
+        if not refresh or (refresh.outcome != "running" and time.monotonic() - refresh.began > REFRESH_INTERVAL):
             refresh = Operation("Read the registry", "")
             refresh.start(lambda each: run_in_thread(lambda: each.show(*store.refresh(each.progress))))
-            self._refreshes[store] = time.monotonic(), refresh
+            self._refreshes[store] = refresh
             await refresh.settled(0.1)
         return refresh
 

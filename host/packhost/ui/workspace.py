@@ -9,11 +9,14 @@ from pathlib import Path
 from packhost.app import open_host
 from packhost.config.config import Config
 from packhost.config.locate import load_config
-from packhost.config.watch import deciding_paths
+from packhost.config.watch import SETTLING, deciding_paths
 from packhost.core.control import Control
 from packhost.core.host import Host
 from packhost.errors import ConfigError
 from packhost.manage.config_file import ConfigEdit, open_scope
+from packhost.manage.overview import written_tables
+from packhost.manage.schemas import settings_schema
+from packhost.manage.settings import hide_by_schema
 from packhost.session import Session
 from packhost.threads import run_in_thread
 from packhost.versions import file_versions
@@ -48,6 +51,12 @@ class Workspace:
             raise ConfigError(f"Mend the config first. {self.problem}")
         return open_scope(self.host.config)
 
+    def secret_keys(self, name: str) -> list[str]:
+        """Return the keys of a pack's table whose secrets cannot be told by their names or their look. This blocks."""
+        table = written_tables(self.host.config).get(name, {})
+        schema = settings_schema(self.host, name, table)
+        return [key for key, value in table.items() if hide_by_schema(value, key, schema) != value]
+
     async def catch_up(self) -> None:
         """Take up any change to the config's files."""
         async with self._reloading:
@@ -59,10 +68,12 @@ class Workspace:
             await self._reload(names)
 
     async def _reload(self, renewed: Collection[str] = ()) -> None:
-        # Taken before the files are read, so that a save in between is not missed.
-        self._versions = file_versions(deciding_paths(self._host.config)) if self._host else {"": -1}
         try:
-            config = _stopping_idle_packs(await run_in_thread(load_config, self.session, self.named))
+            config = await self._load()
+            # Editors empty or remove a file on their way to saving it.
+            if self._host and _filled_files(self._host.config) - _filled_files(config):
+                await asyncio.sleep(SETTLING)
+                config = await self._load()
         except ConfigError as error:
             self.problem = str(error)
             return
@@ -72,6 +83,11 @@ class Workspace:
         else:
             await self._open(config)
 
+    async def _load(self) -> Config:
+        # Taken before the files are read, so that a save in between is not missed.
+        self._versions = file_versions(deciding_paths(self._host.config)) if self._host else {"": -1}
+        return _stopping_idle_packs(await run_in_thread(load_config, self.session, self.named))
+
     async def _open(self, config: Config) -> None:
         host = self._host = await self._closing.enter_async_context(open_host(config))
         await host.ready()  # It has then learnt the secrets, which no screen may show.
@@ -79,6 +95,10 @@ class Workspace:
         for work in (Control(host, self._renew, "the page").serve(), run_in_thread(_import_settings, host)):
             self._tasks.add(task := asyncio.create_task(work))
             self._closing.callback(task.cancel)
+
+
+def _filled_files(config: Config) -> set[Path]:
+    return {layer.file for layer in config.layers if layer.file and layer.tables}
 
 
 def _stopping_idle_packs(config: Config) -> Config:

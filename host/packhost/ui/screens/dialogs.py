@@ -15,7 +15,8 @@ MAX_FOLDERS = 500
 
 async def follow(context: Context) -> Response:
     operation = context.services.operations.find(context.require("id"))
-    await operation.changed_since(context.number("after"), LONG_POLL)
+    if "after" in context.query:
+        await operation.changed_since(context.number("after"), LONG_POLL)
     return context.report(operation)
 
 

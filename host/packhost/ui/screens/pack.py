@@ -9,8 +9,9 @@ from packhost.calls import Json
 from packhost.config.layers import SANDBOX_KEY, confines
 from packhost.config.model import PackConfig
 from packhost.config.schema import schema_of
-from packhost.errors import InvalidValues, NotFound, PackhostError
+from packhost.errors import InvalidValues, NotFound
 from packhost.manage.overview import PackSummary, summarize_packs, written_tables
+from packhost.manage.schemas import settings_schema
 from packhost.manage.settings import HIDDEN, hide_secrets, plan_settings
 from packhost.manage.store.confining import why_no_sandbox
 from packhost.manage.store.dialogue import UNCONFINED_QUESTION
@@ -53,10 +54,11 @@ async def save_settings(context: Context) -> Response:
     name = summary_of(context).name
 
     def work(operation: Operation) -> bool:
+        current = written_tables(context.host.config)[name]
+        schema = settings_schema(context.host, name, current)
         fields = [field for group in _settings_fields(context, name) for field in group]
         reading, secret_keys = read_form(fields, context.form), [f.name for f in fields if f.kind == "secret"]
-        current = written_tables(context.host.config)[name]
-        plan = plan_settings(context.workspace.edit(), name, current, reading.changes, secret_keys)
+        plan = plan_settings(context.workspace.edit(), name, current, reading.changes, secret_keys, schema)
         if reading.conflicts and not operation.confirm(_overwriting(reading), plan.edit.diff()):
             return False
         operation.show(*plan.apply() if reading.changes else ["Nothing has changed."])
@@ -102,27 +104,23 @@ async def show_output(context: Context) -> Response:
 
 def _settings_fields(context: Context, name: str) -> tuple[list[Field], list[Field]]:
     """Return the fields of a pack's own settings, and of those that it shares with others. This may import the pack."""
-    config, own = context.host.config, list[Field]()
-    table = written_tables(config)[name]
-    try:
-        if name in config.packs and (model := context.host.pack(name).source.settings_model()):
-            own = fields_of(schema_of(model))
-    except PackhostError:
-        pass  # The pack's state says why it cannot be loaded.
+    table, secrets = written_tables(context.host.config)[name], context.workspace.session.secrets
+    own = fields_of((schema := settings_schema(context.host, name, table)) or {})
     shared = [*fields_of(schema_of(PackConfig)), *(field for field in own if field.name in _OF_EVERY_SERVER)]
     known = {field.name for field in (*own, *shared)}
     own = [*(field for field in own if field not in shared), *(Field(key) for key in table if key not in known)]
 
     def filled(fields: Sequence[Field]) -> list[Field]:
-        return [_holding(context, field, table.get(field.name)) for field in fields if field.name not in _SET_ELSEWHERE]
+        fields = [field for field in fields if field.name not in _SET_ELSEWHERE]
+        return [_holding(field, hide_secrets(table.get(field.name), secrets, field.name, schema)) for field in fields]
 
     return filled(own), filled(shared)
 
 
-def _holding(context: Context, field: Field, value: object) -> Field:
+def _holding(field: Field, value: object) -> Field:
     if field.kind == "secret" and value and not is_reference(str(value)):
         return replace(field, value=HIDDEN)
-    return field.holding(hide_secrets(value, context.workspace.session.secrets, field.name))
+    return field.holding(value)
 
 
 def _grant_fields(table: Json) -> list[Field]:

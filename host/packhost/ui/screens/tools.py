@@ -120,7 +120,8 @@ def _row(pack: Pack, tool: Json) -> ToolRow:
 
 def _fields(tool: Json) -> list[Field]:
     schema = tool["inputSchema"]
-    return fields_of(schema, "long text") if "properties" in schema else [_ANY_ARGUMENTS]
+    is_open = "properties" not in schema or schema.get("additionalProperties")
+    return fields_of(schema, "long text") or [_ANY_ARGUMENTS] * bool(is_open)
 
 
 def _arguments(schema: Json, fields: list[Field], reading: Reading) -> Json:

@@ -17,7 +17,9 @@ export async function refresh(saved) {
   const fresh = parse(html);
   const frame = fresh.getElementById("frame");
   document.getElementById("offline").hidden = Boolean(frame);
-  if (frame) {
+  // What was typed outlasts a screen that is gone for now, as a pack's is while its table is being rewritten.
+  const typedIn = document.querySelector("#frame form[data-dirty]");
+  if (frame && !(typedIn && !fresh.getElementById(typedIn.id))) {
     document.title = fresh.title;
     morph(document.getElementById("frame"), frame);
   }

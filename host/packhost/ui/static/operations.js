@@ -33,7 +33,17 @@ export async function send(source, url) {
   if (isSaved) await refresh(form);
   source.removeAttribute("aria-busy");
 
-  if (hasErrors(state)) return form ? showErrors(form, state.errors) : toast(Object.values(state.errors).join("\n"), "bad");
+  if (form && hasErrors(state)) showErrors(form, state.errors);
+  else conclude(state);
+}
+
+// Take up an operation that another tab began, or this one before it was reloaded.
+export async function resume(url) {
+  conclude(await follow(await ask(url)));
+}
+
+function conclude(state) {
+  if (hasErrors(state)) return toast(Object.values(state.errors).join("\n"), "bad");
   if (state.message) toast(state.message);
   if (state.location) return location.assign(state.location);
   refresh();

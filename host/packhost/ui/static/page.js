@@ -2,11 +2,12 @@
 
 import { clicks as formClicks, markDirty, showErrors } from "./forms.js";
 import { keepRefreshing, refresh } from "./live.js";
-import { send } from "./operations.js";
+import { resume, send } from "./operations.js";
 
 const clicks = {
   ...formClicks,
   post: (button) => send(button, button.dataset.post),
+  resume: (button) => resume(button.dataset.resume),
   close: (button) => button.closest("dialog").close(),
 };
 
@@ -23,14 +24,18 @@ function filter(form) {
   refresh();
 }
 
-document.addEventListener("click", ({ target }) => {
-  closeMenus(target.closest("summary")?.parentElement);
-  const button = target.closest("button");
+document.addEventListener("click", (event) => {
+  closeMenus(event.target.closest("summary")?.parentElement);
+  const button = event.target.closest("button");
+  // By the second click of a double one, the button under the pointer may answer the next question.
+  if (event.detail > 1 && button?.matches("[data-post], :not([type])")) return event.preventDefault();
   const action = Object.keys(button?.dataset ?? {}).find((name) => name in clicks);
   if (action) clicks[action](button);
 });
 
-document.addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
+document.addEventListener("keydown", (event) => {
+  const { key, ctrlKey, metaKey, target } = event;
+  if (key === "Enter" && event.repeat && !target.matches("textarea")) return event.preventDefault();
   if (key === "Escape") closeMenus();
   if (key === "Enter" && (ctrlKey || metaKey) && target.matches("textarea")) target.form.requestSubmit();
 });
