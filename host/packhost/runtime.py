@@ -19,6 +19,8 @@ EXIT_TIMEOUT = 1.0
 SWITCH_INTERVAL = 0.0005
 """Seconds for which a busy thread may keep the interpreter lock. Another call waits that long at each system call."""
 IDLE_CHECK_INTERVAL = 2.0
+MAX_POSTPONEMENTS = 30
+"""How many checks in a row may find the process busy before a full collection that is due is made all the same."""
 
 # Every thread waits for a collection, so the young ones are kept short, and a full one is left for an idle moment.
 _COLLECTION_THRESHOLDS = (20_000, 1, 500)
@@ -70,9 +72,12 @@ def run_to_exit(main: Coroutine[Any, Any, int], *, adopt_children: bool = True) 
     return status if task.cancelled() else task.result()
 
 
-def _collect_when_idle(loop: asyncio.AbstractEventLoop, used_before: float) -> None:
+def _collect_when_idle(loop: asyncio.AbstractEventLoop, used_before: float, postponed: int = 0) -> None:
     """Keep checking whether a full garbage collection is due, and make it once the process has little else to do."""
     is_idle = time.process_time() - used_before < _IDLE_SHARE * IDLE_CHECK_INTERVAL
-    if is_idle and gc.get_count()[2] >= _FULL_COLLECTION_DUE:
+    is_due = gc.get_count()[2] >= _FULL_COLLECTION_DUE
+    postpones = is_due and not is_idle and postponed < MAX_POSTPONEMENTS
+    if is_due and not postpones:
         gc.collect()
-    loop.call_later(IDLE_CHECK_INTERVAL, _collect_when_idle, loop, time.process_time())
+    postponed = postponed + 1 if postpones else 0
+    loop.call_later(IDLE_CHECK_INTERVAL, _collect_when_idle, loop, time.process_time(), postponed)
