@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from packhost import current_caller
 from packhost_filesystem.deadline import Gathered
 from packhost_filesystem.workspace import Workspace
 
@@ -25,6 +26,8 @@ class Scope:
         if not path and not roots.project and (present := [root for root in roots.folders if root.is_dir()]):
             return cls(present, [f"{root} (missing)" for root in roots.folders if root not in present])
         place = roots.resolve(path or ".")
+        if not current_caller().bounded:  # A program would take a hint on where else to look for one more result.
+            return cls([place], [])
         beyond = [root for root in roots.folders if not root.is_relative_to(place)]
         around = [] if path else [f"the rest of {root}" for root in beyond if place.is_relative_to(root)]
         return cls([place], [*around, *(str(root) for root in beyond if not place.is_relative_to(root))])

@@ -35,7 +35,7 @@ def start(mount_host, monkeypatch, projects):
         monkeypatch.chdir(folder or Path.home())
         roots = {"roots": [str(projects)]}
         packs = {"fs": {"use": "filesystem", **roots}, "git": roots}
-        return mount_host(tomlkit.dumps({"packs": packs | tables}))
+        return mount_host(tomlkit.dumps({"host": {"run": True}, "packs": packs | tables}))
 
     return start
 
@@ -62,6 +62,12 @@ def test_relative_paths_start_at_the_project_even_through_a_link(start, projects
         f"{projects.as_posix()}/click/src/x.py",
         "src/x.py",
     ]
+
+
+def test_a_script_gets_the_results_of_a_search_and_no_hint(start, projects):
+    host = start(projects / "webapp")
+    code = 'fs_grep(pattern="needle") + "|" + fs_find(pattern="x.py")'
+    assert host.call("host_run", code=code) == "src/x.py:1:needle in webapp|src/x.py"
 
 
 def test_a_project_outside_the_roots_adds_none_and_replies_say_where_a_file_went(start, projects, tmp_path):
