@@ -142,8 +142,10 @@ def _encoded(path: Path, content: str, stated: str | None) -> bytes:
 
 
 def _addition(path: Path, content: str, stated: str | None) -> bytes:
-    # Nothing later in a file can change how ASCII is added to it, so a log of any size takes that at once.
-    text = decode(_opening(path), name=path) if content.isascii() and not stated else read_text(path, stated)
+    # Nothing after its first line can change how ASCII is added to a file, so a log of any size takes that at once.
+    opening = _opening(path)
+    is_told = content.isascii() and not stated and b"\n" in opening
+    text = decode(opening, name=path) if is_told else read_text(path, stated)
     bom = b"" if path.stat().st_size else text.encoding.bom
     return bom + text.encoding.encode(match_line_ends(content, text.line_end or ""))
 

@@ -7,7 +7,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from packhost import PackhostError
-from packhost.files import Edit, EncodingInDoubt, apply_edits, decode
+from packhost.files import Edit, EncodingInDoubt, Text, apply_edits, decode
+from packhost.files.encoding import Encoding
 
 ALPHABETS = {
     "utf-8": "ab $\\é汉😀",
@@ -289,3 +290,10 @@ def test_an_encoding_is_told_from_the_end_of_a_large_file(tail, codec):
 def test_a_bad_byte_is_placed_in_a_large_file():
     with pytest.raises(PackhostError, match="byte 600000 is invalid"):
         decode("é".encode() * 300_000 + b"\xff", "utf-8")
+
+
+@pytest.mark.parametrize("size", range(4, 10))
+def test_invalid_bytes_at_the_end_of_a_block_lose_no_edit(size):
+    text = Text("中".encode("gbk") + b"\x949\xfc\xff6 and the rest", Encoding("gb18030"))
+    with mock.patch("packhost.files.encoding.BLOCK_BYTES", size):
+        assert text.edited([Edit("中\ufffd9\ufffd", "a")]).data == b"a\xff6 and the rest"

@@ -53,6 +53,7 @@ class Encoding:
         """Split a file, without its BOM, into blocks that can each be decoded alone. Yield each with its text.
 
         No block ends inside a character or a CRLF, or while an encoding such as ISO-2022 has shifted to another script.
+        Nor does one end just after invalid bytes, since what follows them can decide how many are invalid.
         """
         rest, size = memoryview(data)[len(self.bom) if data.startswith(self.bom) else 0 :], BLOCK_BYTES
         while len(rest) > size:
@@ -63,7 +64,7 @@ class Encoding:
             end = size - len(pending)
             if text.endswith("\r"):
                 text, end = text[:-1], end - len("\r".encode(self.codec))
-            if text and shift == unshifted:
+            if text and shift == unshifted and "\ufffd" not in text[-3:]:
                 yield rest[:end], text
                 rest, size = rest[end:], BLOCK_BYTES
             else:

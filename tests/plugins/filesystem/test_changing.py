@@ -120,6 +120,12 @@ def test_ascii_is_appended_to_a_log_of_any_size(fs, root, plant, monkeypatch):
     assert (root / "a").read_bytes().endswith(b"one\r\ntwo\r\n")
 
 
+def test_an_addition_takes_the_line_end_of_a_very_long_first_line(fs, root, plant):
+    plant({"a": "x" * 1_100_000 + "\r\n"})
+    fs.call("write", path="a", content="two\n", append=True)
+    assert (root / "a").read_bytes().endswith(b"x\r\ntwo\r\n")
+
+
 def test_a_path_that_is_too_deep_is_refused_by_every_tool(fs, root, plant):
     deep = "d/" * (1500 if os.name != "nt" else 110) + "a"
     plant({"a": "one", "a.zip": zip_of({deep: "one"})})
