@@ -54,6 +54,11 @@ class Vault:
     def read(self, path: str, encoding: str | None = None) -> NoteText:
         return _load(path, self.roots.resolve(self.root / path), encoding)
 
+    def read_to_rewrite(self, change: Change, path: str, encoding: str | None = None) -> NoteText:
+        """Read a note once it is this change's turn to rewrite it."""
+        change.take_turn(self.root / path)
+        return self.read(path, encoding)
+
     def readable(self, path: str, encoding: str | None = None) -> tuple[NoteText, str]:
         """Return a note, base or canvas, and its text as a reader is shown it."""
         if not is_document(path):

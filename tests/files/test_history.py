@@ -10,6 +10,7 @@ import time
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -78,6 +79,35 @@ def test_a_folder_that_has_gained_files_stays(history, root):
     plant(root, {"d/b": ""})
     assert "stays" in history.undo()
     assert list(snapshot(root)) == ["d", "d/b"]
+
+
+@pytest.mark.parametrize("later", ["a/x", "a/b/x", "a/b/c/x", "a/b/c/d/x"])
+def test_only_the_new_folders_that_lead_to_a_later_file_stay(history, root, later):
+    do(history, ("write", "a/b/c/d/file", b""))
+    plant(root, {later: ""})
+    history.undo()
+    assert set(snapshot(root)) == {later[:end] for end in range(1, len(later) + 1, 2)}
+
+
+def test_a_deep_write_and_its_undo_look_up_no_more_paths_than_a_shallow_one(history, root):
+    def look_ups(depth):
+        with mock.patch("os.path.realpath", wraps=os.path.realpath) as realpath:
+            do(history, ("write", "d/" * depth + "a", b""))
+            written, redo = snapshot(root), history.undo().removesuffix(".").split()[-1]
+            assert not snapshot(root)
+            history.undo(redo)
+        assert snapshot(root) == written
+        shutil.rmtree(root / "d")
+        return sum(Path(call.args[0]).is_relative_to(root / "d") for call in realpath.call_args_list)
+
+    assert 0 < look_ups(30) == look_ups(2)
+
+
+@pytest.mark.parametrize("path", ["a/mcp.toml/b/file", "a/.git/b/file"])
+def test_no_new_folder_takes_a_protected_name(history, root, path):
+    with pytest.raises(PackhostError, match="protected"):
+        do(history, ("write", path, b""))
+    assert not snapshot(root)
 
 
 def test_undo_puts_nothing_back_through_a_new_link(history, root):

@@ -253,6 +253,19 @@ def test_a_small_change_does_not_wait_for_one_to_a_large_file(mount, roots, hist
     assert (root / "small").read_text() == (root / "large").read_text() == "new"
 
 
+@pytest.mark.parametrize("size", [LARGE_BYTES - 1, LARGE_BYTES + 1])
+def test_parallel_rewrites_all_land_whatever_the_size_and_without_take_turn(mount, roots, root, size):
+    plant(root, {"a": "x" * size})
+
+    def rewrite(_):
+        with History(mount, roots).change("edit") as change:
+            change.write("a", b"y" + read_text(roots.resolve("a")).data)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(rewrite, range(8)))
+    assert (root / "a").read_text() == "y" * 8 + "x" * size
+
+
 @pytest.mark.parametrize("same_host", [True, False])
 def test_a_call_that_is_cancelled_while_it_waits_never_acts(mount, roots, history, root, same_host):
     started, ended = threading.Event(), threading.Event()

@@ -55,7 +55,9 @@ class Change:
 
     def take_turn(self, path: str | Path) -> None:
         """Wait for the turn to rewrite a file that may be large. Call this first, so that no small change waits."""
-        self._lock.acquire(_size_of(self._roots.locate(path)))
+        path = self._roots.locate(path)
+        self._lock.acquire(_size_of(path))
+        self._lock.acquire(_size_of(path))  # The change that went first may have made it small.
 
     def write(self, path: str | Path, data: bytes, *, is_copy: bool = False) -> None:
         """Create or replace a file. Through a symlink, that is the file it leads to.
@@ -66,8 +68,10 @@ class Change:
         path, confirm = self._roots.resolve_rewrite(path)
         self._roots.check_content(path, data)
         confirm(lambda _: data)
-        self._lock.acquire(max(_size_of(path), len(data)))
         seen = self._reads.pop(path)
+        # Trading one lock for the other would let a second change in between the read and the write.
+        if seen.data is None or not self._lock.is_held:
+            self._lock.acquire(max(_size_of(path), len(data)))
         if seen.data is None and seen.stamp != stamp_of(path):
             raise FileChanged(path)
         if os.path.lexists(path):
@@ -189,10 +193,12 @@ class Change:
         return failures
 
     def _make_folders(self, path: Path) -> None:
-        for folder in reversed(list(takewhile(lambda folder: not folder.is_dir(), chain([path], path.parents)))):
+        if absent := list(takewhile(lambda folder: not folder.is_dir(), chain([path], path.parents)))[::-1]:
+            self._roots.check_new_folders(absent)
+        for folder in absent:
             if os.path.lexists(folder) and not folder.is_dir():
                 raise PackhostError(f"{folder} is a file, not a folder.")
-            with self._step(Step("made", self._roots.resolve(folder, write=True))):
+            with self._step(Step("made", folder)):
                 folder.mkdir(exist_ok=True)
             self._reads.pop(folder)
             self._rollback.append(partial(_remove_if_empty, folder))

@@ -17,7 +17,7 @@ from packhost.files.change import Change
 from packhost.files.journal import Journal, Step, StoredChange
 from packhost.files.lock import HistoryUnusable, WriteLocks, current_lock
 from packhost.files.reads import Reads, current_reads
-from packhost.files.reversal import Conflict, reverse, was_taken
+from packhost.files.reversal import Conflict, reverse, was_taken, with_folders_joined
 from packhost.files.roots import Roots
 from packhost.hooks import Mount
 from packhost.realpath import stored_spelling
@@ -149,7 +149,7 @@ class History:
                 f"Change {entry.id} was permanent: {lost.path} could not be kept. For another, give its id."
             )
         try:
-            for step in steps:
+            for step in with_folders_joined(steps):
                 if entry.state == "done" or was_taken(step):
                     real = self._roots.resolve(step.path, write=True, follow=False, exact=True)
                     if real.parent != Path(stored_spelling(str(step.path.parent))):

@@ -42,6 +42,11 @@ class WriteLocks:
     def __init__(self, folder: Path) -> None:
         self._usual, self._large = _WriteLock(folder / "lock.db"), _WriteLock(folder / "large.db")
 
+    @property
+    def is_held(self) -> bool:
+        """Whether this thread has one of them."""
+        return self._usual.is_held or self._large.is_held
+
     def acquire(self, size: int = 0) -> None:
         """Take the lock for a file of this size. A call that is cancelled meanwhile raises, and never gets it."""
         wanted, other = (self._large, self._usual) if size > LARGE_BYTES else (self._usual, self._large)
@@ -65,8 +70,12 @@ class _WriteLock:
         self._holder: int | None = None
         self._since = 0.0
 
+    @property
+    def is_held(self) -> bool:
+        return self._holder == threading.get_ident()
+
     def acquire(self) -> None:
-        if self._holder == threading.get_ident():
+        if self.is_held:
             return
         deadline = time.monotonic() + LOCK_TIMEOUT
         while not self._queue.acquire(timeout=10 * _POLL):
@@ -83,7 +92,7 @@ class _WriteLock:
         self._since = time.monotonic()
 
     def release(self, if_held_for: float = 0) -> None:
-        if self._holder == threading.get_ident() and time.monotonic() - self._since >= if_held_for:
+        if self.is_held and time.monotonic() - self._since >= if_held_for:
             if self._db:
                 self._db.rollback()
             self._holder = None

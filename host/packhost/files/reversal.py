@@ -2,6 +2,8 @@
 
 import os
 import zlib
+from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 from packhost.errors import PackhostError
@@ -11,7 +13,7 @@ from packhost.files.delta import apply_delta
 from packhost.files.journal import Step
 from packhost.files.lock import release_lock
 from packhost.files.reads import note_read
-from packhost.files.trees import digest, fingerprint
+from packhost.files.trees import digest, fingerprint, is_link_at
 
 
 class Conflict(Exception):
@@ -31,7 +33,7 @@ def reverse(step: Step, change: Change, trash: Path, *, interrupted: bool) -> No
             if not os.path.lexists(path) or fingerprint(path) != step.digest:
                 raise _changed(path)
             change.discard(path)
-        case "made" if path.is_dir() and not any(path.iterdir()):
+        case "made" if _holds_only(path, step.other):
             change.discard(path)
         case "moved":
             if not os.path.lexists(step.other):
@@ -41,6 +43,22 @@ def reverse(step: Step, change: Change, trash: Path, *, interrupted: bool) -> No
         case "deleted":
             _check_free(path)
             change.restore(trash / step.other, path)
+
+
+def with_folders_joined(steps: list[Step]) -> Iterator[Step]:
+    """Yield the steps to reverse, with one for each chain of made folders that holds nothing else by then.
+
+    That step is the outermost folder's, and its `other` is the innermost folder. Each step checks its whole path, so
+    one for every folder would take quadratic time.
+    """
+    innermost = ""
+    for step, earlier in zip_longest(steps, steps[1:]):
+        is_inner = earlier and step.kind == earlier.kind == "made" and step.path.parent == earlier.path
+        if is_inner and _names_in(earlier.path) == [step.path.name] and (innermost or _names_in(step.path) == []):
+            innermost = innermost or str(step.path)
+        else:
+            yield step._replace(other=innermost) if innermost else step
+            innermost = ""
 
 
 def was_taken(step: Step) -> bool:
@@ -92,6 +110,19 @@ def _reverse_append(step: Step, change: Change, interrupted: bool) -> None:
         raise _changed(path)
     if found:
         change.cut(path, offset, found)
+
+
+def _holds_only(folder: Path, innermost: str) -> bool:
+    """Whether a folder is empty, but for the folders that lead to `innermost` if that is given."""
+    for name in Path(innermost).relative_to(folder).parts if innermost else ():
+        if _names_in(folder) != [name]:
+            return False
+        folder /= name
+    return _names_in(folder) == []
+
+
+def _names_in(folder: Path) -> list[str] | None:
+    return os.listdir(folder) if folder.is_dir() and not is_link_at(folder) else None  # noqa: PTH208
 
 
 def _check_free(path: Path) -> None:

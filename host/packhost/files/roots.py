@@ -124,6 +124,14 @@ class Roots:
         """Return a caller's path as an absolute one, to print. It is not checked, and links are not followed."""
         return Path(os.path.normpath(self._absolute(path)))
 
+    def check_new_folders(self, folders: Sequence[Path]) -> None:
+        """Refuse to make these real paths, each inside the one before. Only the first has to be looked up on disk."""
+        self.resolve(folders[0], write=True)
+        protector = self._guard.protector(folders[-1])
+        for folder in folders[1:]:
+            self._check_access([folder], folder, write=True)
+            refuse_protected(protector.of(folder), folder)
+
     def check_transfer(self, source: Path, destination: Path, *, moving: bool) -> None:
         """Refuse, or ask about, moving or copying a tree as all that it holds requires. Both paths are real."""
         self._refuse_roots_under(destination)
@@ -210,12 +218,15 @@ class Roots:
             if write:
                 raise PackhostError(f"{path} is among the downloads, which are read-only. Copy it into a root first.")
         forms = [real] if given is real or given.name == ".." else [real, given]
+        self._check_access(forms, path, write=write)
+        return forms
+
+    def _check_access(self, forms: list[Path], shown: str | Path, *, write: bool) -> None:
         for form in forms:
             if self._closed_files.is_closed(form):
-                raise self._closed(path)
+                raise self._closed(shown)
         if write:
-            self._refuse_read_only(real, path)
-        return forms
+            self._refuse_read_only(forms[0], shown)
 
     def _check_guard(self, forms: list[Path], shown: str | Path, *, ask: bool) -> str | None:
         """Check the forms of a path that is to be written, and return its kind if it is an auto-run file."""

@@ -55,7 +55,7 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
         """Mark a note's task as done, by its text."""
         with vault.history.change("tick") as change:
             path = vault.find(id)
-            note = vault.read(path)
+            note = vault.read_to_rewrite(change, path)
             found = only_task(parse(note.content).tasks, task, is_done=reopen)
             ticked = found._replace(mark=" " if reopen else "x")
             if found.mark.lower() == ticked.mark:

@@ -61,7 +61,7 @@ def add_tools(server: MCPServer[None], vault: Vault) -> None:
         id = settings.id_for(moment)
         with vault.history.change("daily") as change:
             if path := vault.existing(id):
-                text = vault.read(path)
+                text = vault.read_to_rewrite(change, path)
                 if not append:
                     return f'[This is "{id_of(path)}".]\n{text.with_doubt(portion(text.content))}'
                 vault.write(change, path, text.encode(editing.append(text.content, append)))
@@ -78,7 +78,7 @@ def _revise(
     with vault.history.change(action) as change:
         path = vault.find_file(id)
         path = path if action == "edit" and is_base(path) else vault.find(id)
-        text = vault.read(path, encoding)
+        text = vault.read_to_rewrite(change, path, encoding)
         if (data := revise(text)) == text.stored.data:
             return f'"{id_of(path)}" is like that already, so nothing was changed.'
         vault.write(change, path, data)
