@@ -34,11 +34,12 @@ def test_a_first_run_picks_folders_connects_the_clients_and_imports_their_server
     user.agrees("Start each of these once")
     user.sees("Replace the old entries", user.dialog)
     user.check_accessibility()
+    expect(user.dialog.locator(".question")).to_be_in_viewport()
     assert "packhost" not in cursor.read_text()
     user.agrees("Replace the old entries")
     user.sees("Connect Codex", user.dialog)
     user.agrees("Write this entry?")
-    user.finishes("packhost is set up.")
+    user.finishes("packhost is set up. Restart Cursor and Codex")
 
     user.sees("3.1.4", user.row("art"))
     tables = tables_of(config)

@@ -4,6 +4,9 @@ import json
 import re
 import threading
 
+import psutil
+import pytest
+
 from tests.support.page import tables_of
 from tests.support.wire import TIMEOUT
 
@@ -74,3 +77,25 @@ def test_a_registry_that_is_down_is_named(visit, market):
     user.go("store?q=weather")
     user.sees("There is no whole copy of the registry here yet")
     user.sees("Nothing matches")
+
+
+@pytest.mark.only_on("linux", "macos")
+def test_stopping_the_page_in_an_install_ends_its_programs_and_leaves_nothing(visit, market, config, home):
+    market.publish("io.github.acme/tiny", "1.0.0", market.put_node_server("1.0.0", ["show"]))
+    fetching, stopped = threading.Event(), threading.Event()
+    user = visit(written := "[packs.notes]\n")
+    user.go("store?q=tiny")
+    user.follow("tiny")
+    user.press("Install…")
+    user.agrees("Fill in what it needs")
+    market.fault = lambda path, query: path.startswith("/files") and (fetching.set() or stopped.wait(TIMEOUT)) and None
+    user.agrees("Install and start it")
+    assert fetching.wait(TIMEOUT)
+    npm = next(child for child in psutil.Process(user.served.process.pid).children() if "npm" in str(child.cmdline()))
+
+    user.served.process.terminate()
+    user.served.process.wait(TIMEOUT)
+    assert not npm.is_running()
+    stopped.set()
+    assert config.read_text() == written
+    assert not list(home.glob("packhost/state/servers/*/*"))

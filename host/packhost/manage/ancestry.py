@@ -8,7 +8,7 @@ from pathlib import PurePath
 import psutil
 
 from packhost.errors import PackhostError
-from packhost.processes import INSPECTION_ERRORS
+from packhost.processes import INSPECTION_ERRORS, end
 
 SERVING = ("serve", "call")
 HOSTING = (*SERVING, "ui")
@@ -30,6 +30,11 @@ def is_a_tools_connection(port: int, users_own: Collection[int] = ()) -> bool:
     hosts = _families(process for process in processes if _runs(process, HOSTING))
     suspects = hosts - _families(process for process in processes if process.pid in users_own)
     return any(_holds(process, port) for process in suspects)
+
+
+def stop_descendants(users_own: Collection[int]) -> None:
+    """End the programs under this process, other than those in `users_own` and all that they have started."""
+    end(lambda: _families(child for child in psutil.Process().children() if child.pid not in users_own))
 
 
 def _families(tops: Iterable[psutil.Process]) -> set[psutil.Process]:

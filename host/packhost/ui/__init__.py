@@ -5,12 +5,14 @@ or starts an `Operation`. The script in `static/` submits forms, follows operati
 """
 
 import asyncio
+import logging
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from packhost.environment import login_variables
+from packhost.manage.ancestry import stop_descendants
 from packhost.serve.listening import WebServer, listen
 from packhost.session import Session
 from packhost.threads import run_in_thread
@@ -35,6 +37,8 @@ async def serve_page(
                     await run_in_thread(opener.wait)
                 await asyncio.shield(serving)
             finally:
+                logging.disable()  # What is cut short from here on is no news to the user.
+                await services.operations.stop_all(lambda: stop_descendants(guard.users_own))
                 server.should_exit = True
                 await serving
     return 0

@@ -15,6 +15,7 @@ from mcp.shared.exceptions import MCPError
 from starlette.datastructures import QueryParams
 
 from packhost.errors import InvalidValues, NotFound, PackhostError, explain
+from packhost.threads import run_in_thread
 from packhost.ui.forms import Field, Reading, read_form
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,8 @@ T = TypeVar("T")
 ANSWER_TIMEOUT = 900.0
 """Seconds after which a question counts as declined, so that a closed tab holds no lock for good."""
 MAX_KEPT = 50
+STOP_TIMEOUT = 10.0
+_STOP_INTERVAL = 0.2
 _A_WHILE = 1.0
 
 Work = Callable[["Operation"], Awaitable[object]]
@@ -178,9 +181,16 @@ class Operations:
         lately = time.monotonic() - _A_WHILE
         return [each for each in self._by_id.values() if each.outcome == "running" and each.began < lately]
 
-    def stop_all(self) -> None:
-        for operation in self._by_id.values():
-            operation.stop()
+    async def stop_all(self, stop_programs: Callable[[], object]) -> None:
+        """End each one, and give it a while to undo its work. One in a thread ends when the program it runs does."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(STOP_TIMEOUT):
+                while running := [each for each in self._by_id.values() if each.outcome == "running"]:
+                    if any(not (each.prompt or each.can_stop) for each in running):
+                        await run_in_thread(stop_programs)
+                    for operation in running:
+                        operation.stop()
+                    await asyncio.sleep(_STOP_INTERVAL)
 
 
 def field_errors(error: BaseException | None) -> dict[str, str]:

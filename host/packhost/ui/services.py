@@ -58,7 +58,6 @@ class Services:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         async with self._closing:
-            self._closing.callback(self.operations.stop_all)
             self.statuses()
             await self.workspace(self.first_id)
             start_thread(self.calls.follow)

@@ -53,9 +53,11 @@ async def save(context: Context) -> Response:
             if not operation.confirm("Change your folders?", (plan := plan_folders(edit, changes)).diff()):
                 return False
             operation.show(*plan.apply(), f"Saved in {edit.document.file}.")
-        for client in find_clients(users.session):
+        before = list(find_clients(users.session))
+        for client in before:
             _connect(users, client, context, operation)
-        operation.show("packhost is set up.")
+        changed = [client.title for client in find_clients(users.session) if client not in before]
+        operation.show("packhost is set up." + f" Restart {' and '.join(changed)} to start using it." * bool(changed))
         operation.location = "packs"
         return True
 
