@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from packhost.manage.ancestry import is_a_tools_connection
 from packhost_browser.programs import find_browser
 from tests.plugins.browser.site import LOOPBACK_ONLY, Site
 from tests.support.page import Served, gallery_table, tables_of
@@ -92,6 +94,17 @@ def test_a_tool_that_has_the_link_cannot_use_it_or_use_it_up(served, http, serve
     for pack in ("p", "free"):
         assert "403" in json.dumps(client.result("tools/call", name=f"{pack}_get", arguments={"url": served.link}))
     assert http.get(served.link).status_code == 200
+
+
+def test_a_tools_connection_to_another_port_is_not_taken_for_the_users():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        code = f"import socket; held = socket.create_connection({server.getsockname()}); input()"
+        with subprocess.Popen([sys.executable, "-c", code, "packhost", "serve"], stdin=subprocess.PIPE) as host:
+            connection, (_, source) = server.accept()
+            with connection:
+                found = [is_a_tools_connection((source, port)) for port in (server.getsockname()[1], 1)]
+            host.communicate(b"\n")
+    assert found == [True, False]
 
 
 def test_a_tool_that_is_tried_on_the_page_cannot_run_the_users_commands(visit):

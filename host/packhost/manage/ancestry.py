@@ -20,16 +20,17 @@ def refuse_if_run_by_a_tool(hosts: Collection[str] = HOSTING) -> None:
         raise PackhostError("A tool ran this command, but only the user may, from a terminal of their own.")
 
 
-def is_a_tools_connection(port: int, users_own: Collection[int] = ()) -> bool:
-    """Whether a host, or a program under one, holds the TCP connection that comes from a local port. This blocks.
+def is_a_tools_connection(ports: tuple[int, int], users_own: Collection[int] = ()) -> bool:
+    """Whether a host, or a program under one, holds the TCP connection from one local port to another. This blocks.
 
+    Both ports count, since the system gives one source port to connections that go to different places.
     The processes in `users_own`, with all that they have started, count as the user's although a host started them.
     """
     # What launched this command has its words too, and may be the terminal that the browser was started from.
     processes = set(psutil.process_iter()) - set(psutil.Process().parents())
     hosts = _families(process for process in processes if _runs(process, HOSTING))
     suspects = hosts - _families(process for process in processes if process.pid in users_own)
-    return any(_holds(process, port) for process in suspects)
+    return any(_holds(process, ports) for process in suspects)
 
 
 def stop_descendants(users_own: Collection[int]) -> None:
@@ -45,9 +46,11 @@ def _families(tops: Iterable[psutil.Process]) -> set[psutil.Process]:
     return found
 
 
-def _holds(process: psutil.Process, port: int) -> bool:
+def _holds(process: psutil.Process, ports: tuple[int, int]) -> bool:
     with suppress(*INSPECTION_ERRORS):
-        return any(each.raddr and each.laddr.port == port for each in process.net_connections("tcp"))
+        return any(
+            each.raddr and (each.laddr.port, each.raddr.port) == ports for each in process.net_connections("tcp")
+        )
     return False
 
 

@@ -38,6 +38,7 @@ _NEW_LINK = "Run `packhost ui` in a terminal for a new link."
 
 class Guard:
     def __init__(self, port: int) -> None:
+        self._port = port
         self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
         self._ticket: str | None = secrets.token_urlsafe()
         self._cookie_name, self._cookie = f"packhost-{secrets.token_hex(8)}", secrets.token_urlsafe()
@@ -86,7 +87,8 @@ class Guard:
         # A browser may fetch a link while it is being typed, and then throw the answer away.
         if "sec-purpose" in request.headers or not request.client:
             return _refusal(403, "This link cannot be fetched ahead.")
-        if is_valid() and await run_in_thread(is_a_tools_connection, request.client.port, self.users_own):
+        ports = request.client.port, self._port
+        if is_valid() and await run_in_thread(is_a_tools_connection, ports, self.users_own):
             return _refusal(403, "A tool opened this link, but only the user may.")
         if not is_valid():  # Checked again, since another request may have used it meanwhile.
             return _refusal(401, f"This link is wrong, or has been used. {_NEW_LINK}")
