@@ -140,9 +140,11 @@ def worst_wait(client: Client, job: Job) -> tuple[float, float]:
 
 
 def result_jobs(scratch: Path, client: Client) -> Jobs:
-    lines = text_of(client.call(request(0, "big_lines", {})))
-    kept = re.findall(r'id="(.*?)"', lines)[-1]
     count = "len(call_raw('big_table', {'count': 50_000})['structuredContent']['rows'])"
+
+    def search_kept() -> Job:
+        kept = re.findall(r'id="(.*?)"', text_of(client.call(request(0, "big_lines", {}))))[-1]
+        return Job("host_more", {"id": kept, "query": "r199998@"}, "199998")
 
     def noise() -> Job:
         size, file = (3000, 3000), scratch / "noise.png"
@@ -155,7 +157,7 @@ def result_jobs(scratch: Path, client: Client) -> Jobs:
         "masking 200,000 lines of text": lambda: Job("big_lines", {}, MASK),
         "masking 100,000 blocks": lambda: Job("big_blocks", {}, MASK),
         "200,000 rows with no limit on results": lambda: Job("uncut_table", {}, "MiB"),
-        "host_more searches 200,000 lines": lambda: Job("host_more", {"id": kept, "query": "r199998@"}, "199998"),
+        "host_more searches 200,000 lines": search_kept,
         "host_job keeps 200,000 rows": lambda: Job("host_job", {"tool": "uncut_table", "wait": 50}, "MiB"),
         "host_run reads 50,000 rows": lambda: Job("host_run", {"code": count}, "50000"),
         "host_run computes": lambda: Job("host_run", {"code": "sum(n % 2 for n in range(4_000_000))"}, "2000000"),

@@ -17,7 +17,7 @@ SERVERS = (0, 10, 100)
 TOOLS_EACH = 50
 SERVER = [sys.executable, "-S", PROJECT / "tests/fixtures/unruly.py", "old"]
 LARGE_SERVER = [sys.executable, "-S", PROJECT / "bench/contention_server.py"]
-BUILT_IN = 17  # The tools that this server has of its own.
+BUILT_IN = 19  # The tools that this server has of its own.
 NOUNS = ["invoice", "ticket", "photo", "contact", "order", "meeting", "branch"]
 VERBS = ["create", "delete", "list", "update", "share"]
 

@@ -1,6 +1,5 @@
 """The errors that packhost expects, and helpers for wording error messages."""
 
-import difflib
 import unicodedata
 from collections.abc import Iterable, Mapping
 
@@ -45,6 +44,8 @@ class InvalidValues(ConfigError):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that suggests the choice nearest to `word`, or an empty string if none is near."""
+    import difflib  # Not at every launch.
+
     by_folded = {choice.casefold(): choice for choice in choices}
     # Matching is quadratic in the word's length, and the word may be anything that a caller sent.
     nearest = difflib.get_close_matches(word[:200].casefold(), by_folded, n=1)

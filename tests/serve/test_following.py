@@ -15,7 +15,7 @@ from mcp.types import ListRootsResult, Root
 
 from packhost.config.locate import user_config_file
 from packhost.state.trust import trust
-from tests.docs.pages import PROJECT
+from tests.docs.pages import PROJECT, page_text
 from tests.support.sandboxes import CAN_ASK
 from tests.support.unruly import table
 from tests.support.wire import NEW, OLD, text_of
@@ -192,7 +192,8 @@ def test_two_clients_edit_test_and_commit_in_their_own_projects_with_the_readmes
         git(project, "init")
 
     readme = (PROJECT / "README.md").read_text(encoding="utf-8")
-    assert packhost(*re.search(r"(?m)^packhost (init .*?) +#", readme)[1].split(), cwd=home).returncode == 0
+    first_step = re.search(r"(?m)^packhost (init .*)", page_text("getting-started.md"))[1]
+    assert packhost(*first_step.split(), cwd=home).returncode == 0
     shown = tomlkit.parse(re.search(r"(?s)```toml\n(.*?)```", readme)[1])["packs"]
     config = tomlkit.parse(user_config_file().read_text())
     assert config["packs"]["fs"] == shown["fs"]

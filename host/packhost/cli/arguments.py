@@ -36,7 +36,7 @@ The value is typed unseen, or piped in."""
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = build_parser()
+    parser = build_parser(only_serve=list(sys.argv[1:] if argv is None else argv)[:1] == ["serve"])
     options, rest = parser.parse_known_args(argv)
     # argparse takes a run of positional words only up to the first option among them.
     if options.command == "call" and not any(word.startswith("-") and word != "-" for word in rest):
@@ -56,7 +56,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(*, only_serve: bool = False) -> argparse.ArgumentParser:
+    """Declare the commands. A client's launch needs only `serve`, and the rest would add a tenth to its time."""
     parser = argparse.ArgumentParser(prog="packhost", description="One MCP server that hosts many packs of tools.")
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -79,6 +80,8 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("--host", metavar="ADDRESS", help="the address to listen on (default: 127.0.0.1)")
     serve.add_argument("--port", type=int, help="the port to listen on (default: 8765)")
     serve.add_argument("--no-auth", action="store_true", help="require no token; only on loopback")
+    if only_serve:
+        return parser
 
     _add_setup_commands(command)
     _add_everyday_commands(command)

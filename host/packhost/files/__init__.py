@@ -3,7 +3,6 @@
 The host imports this as it starts, so what takes time to import is loaded when it is first named.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from packhost.files.atomic import write_atomically, write_private
@@ -16,6 +15,7 @@ from packhost.files.times import local_time
 from packhost.files.trees import is_link, is_link_at, is_subfolder
 from packhost.files.windows_names import ImpossibleName
 from packhost.files.writers import FileChanged
+from packhost.lazy import lazy_names
 from packhost.realpath import caseless, real_path, with_separator
 from packhost.versions import file_version
 
@@ -67,20 +67,16 @@ __all__ = [
     "write_atomically",
     "write_private",
 ]
-_LAZY = {
-    "JUDGED_BYTES": "closed",
-    "content_at": "confirmation",
-    "Roots": "roots",
-    "RepositoryTrust": "repository_trust",
-    "Change": "change",
-    "OpenFiles": "settings",
-    "History": "history",
-    "release_lock": "lock",
-}
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+    __getattr__ = lazy_names(
+        __name__,
+        change=["Change"],
+        closed=["JUDGED_BYTES"],
+        confirmation=["content_at"],
+        history=["History"],
+        lock=["release_lock"],
+        repository_trust=["RepositoryTrust"],
+        roots=["Roots"],
+        settings=["OpenFiles"],
+    )
