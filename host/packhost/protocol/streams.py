@@ -25,7 +25,6 @@ READER_LIMIT = 4 * 2**20
 """The `limit` of a `LineStream`'s reader. A longer line is read in parts, since the reader copies on the event loop."""
 
 _PARSED_AT_ONCE = 2**20
-# A flood of notifications is all in the buffer, so reading it never waits. Only a real pause lets threads run too.
 _BURST, _BREATHER = 50, 0.001
 _notifications = count(1)
 
@@ -50,8 +49,8 @@ class MessageStream(ABC):
             try:
                 if not (data := await self.read()).isspace():
                     message = await run_in_thread_if(len(data) > _PARSED_AT_ONCE, decode, data)
-                    if type(message) is JSONRPCNotification and next(_notifications) % _BURST == 0:
-                        await asyncio.sleep(_BREATHER)
+                    if type(message) is JSONRPCNotification:
+                        await pause_in_a_flood()
                     return SessionMessage(message)
             except Malformed as problem:
                 if substitute := await self.on_malformed(problem):
@@ -146,6 +145,12 @@ class LineStream(MessageStream):
             return end.partial, True
         except OSError:
             raise anyio.EndOfStream from None
+
+
+async def pause_in_a_flood() -> None:
+    """Count a notification. A flood is read and sent with no wait, and only a real pause lets threads run too."""
+    if next(_notifications) % _BURST == 0:
+        await asyncio.sleep(_BREATHER)
 
 
 async def poll_until(condition: Callable[[], bool], timeout: float) -> None:

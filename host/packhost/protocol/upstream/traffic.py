@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from itertools import count
 
 from packhost import Caller, Json, PackhostError
+from packhost.protocol.streams import pause_in_a_flood
 
 MAX_BACKLOG = 10_000
 _SAME_MOMENT = 0.05
@@ -40,6 +41,7 @@ class Outbox:
         while self._waiting:
             caller, method, params = self._waiting.popleft()
             await caller.notify(method, params)
+            await pause_in_a_flood()
 
 
 class Exchange:
