@@ -9,6 +9,7 @@ import pytest
 from mcp.types import ElicitResult
 
 from tests.support.sandboxes import web_server
+from tests.support.user import User
 from tests.support.wire import eventually
 
 pytestmark = pytest.mark.only_on("linux")
@@ -100,14 +101,6 @@ def test_a_job_ends_with_all_that_it_started(shell, ending, tmp_path):
     eventually(lambda: not is_running(mark))
 
 
-def answering(shell, action, questions):
-    async def answer(context, params):
-        questions.append(params.message)
-        return ElicitResult(action=action)
-
-    return shell.another_caller(elicitation_callback=answer)
-
-
 @pytest.mark.parametrize(
     ("command", "made"),
     [
@@ -127,7 +120,8 @@ def test_a_new_auto_run_file_is_renamed_if_no_one_approves_it(shell, project, co
 
 def test_the_user_can_keep_a_new_auto_run_file_and_is_asked_about_no_other(shell, project):
     (project / ".npmrc").symlink_to("main.py")
-    caller = answering(shell, "accept", questions := [])
+    user = User(shell)
+    caller, questions = user.pack, user.questions
     caller.call("shell", command="touch .mcp.json model.pth; /usr/bin/python3 -m venv --without-pip venv")
     caller.call("shell", command="true")
     assert len(questions) == 1

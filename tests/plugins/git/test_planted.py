@@ -5,9 +5,9 @@ import shlex
 import shutil
 
 import pytest
-from mcp.types import ElicitResult
 
 from tests.plugins.git.folders import Folder
+from tests.support.user import User
 from tests.support.wire import eventually
 
 pytestmark = pytest.mark.only_on("linux")
@@ -41,14 +41,6 @@ def plant(escaped):
     return plant
 
 
-def answering(host, action, questions):
-    async def answer(context, params):
-        questions.append(params.message)
-        return ElicitResult(action=action)
-
-    return host.another_caller(elicitation_callback=answer)
-
-
 @pytest.mark.parametrize(
     ("name", "options"), [("new", []), ("node_modules/new", []), ("new", ["--separate-git-dir=../store"])]
 )
@@ -58,15 +50,16 @@ def test_git_does_not_run_in_a_planted_repository_even_from_a_later_host(start, 
     assert name.split("/")[0] in host.call("git_status", repo=str(repo.path))
     host.close()
     (later := start()).call("commands_shell", command="true")
-    assert "declined" in answering(later, "decline", questions := []).refused("git_diff", repo=str(folder))
-    assert QUESTION in questions[0]
-    assert str(folder) in questions[0]
+    user = User(later, agrees=False)
+    assert "declined" in user.pack.refused("git_diff", repo=str(folder))
+    assert QUESTION in user.questions[0]
+    assert str(folder) in user.questions[0]
     assert not escaped.exists()
 
 
 def test_a_yes_is_remembered_and_lets_git_run_what_the_config_names(start, plant, root, escaped):
     plant(host := start(), folder := root / "new")
-    answering(host, "accept", []).call("git_status", repo=str(folder))
+    User(host).pack.call("git_status", repo=str(folder))
     assert escaped.exists()
     assert "planted" in start().call("git_status", repo=str(folder))
 
@@ -105,7 +98,7 @@ def test_submodules_that_were_there_need_no_question_and_an_empty_one_is_sealed(
 
 def test_a_repository_that_the_user_keeps_after_a_command_needs_no_second_question(start, root):
     host = start()
-    answering(host, "accept", []).call("commands_shell", command=f"git init -q {root}/new")
+    User(host).pack.call("commands_shell", command=f"git init -q {root}/new")
     assert "clean" in host.call("git_status", repo=str(root / "new"))
 
 
