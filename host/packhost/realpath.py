@@ -68,7 +68,7 @@ def _has_other_spellings(folder: str, name: str) -> bool:
     if not name.isascii():
         others |= {unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)}
     others.discard(name)
-    prefix = folder.rstrip(os.sep) + os.sep
+    prefix = with_separator(folder)
     for other in others:
         if os.path.lexists(prefix + other):
             return os.path.lexists(prefix + name)

@@ -36,7 +36,8 @@ The value is typed unseen, or piped in."""
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = build_parser(only_serve=list(sys.argv[1:] if argv is None else argv)[:1] == ["serve"])
+    given = list(sys.argv[1:] if argv is None else argv)
+    parser = build_parser(only_serve=given[:1] == ["serve"])
     options, rest = parser.parse_known_args(argv)
     # argparse takes a run of positional words only up to the first option among them.
     if options.command == "call" and not any(word.startswith("-") and word != "-" for word in rest):
@@ -45,7 +46,6 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         options.names += rest
     elif rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    given = list(sys.argv[1:] if argv is None else argv)
     # With no WHAT before the dashes, argparse takes the command's first word for it.
     if options.command == "add" and "--" in given:
         command = given[given.index("--") + 1 :]

@@ -34,6 +34,11 @@ def project_config_files(session: Session) -> list[Path]:
     return [folder / FILE_NAME for folder in (start, *above) if folder.resolve() != users]
 
 
+def nearest_project_config(session: Session) -> Path | None:
+    """Return the nearest of the project's files that exists, whether or not it is trusted."""
+    return next(filter(Path.is_file, project_config_files(session)), None)
+
+
 def load_config(session: Session, given: Path | None = None) -> Config:
     if file := named_config_file(session, given):
         return parse_config(session, file, read_config_file(file))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from packhost.errors import PackhostError
-from packhost.realpath import without_device_prefix
+from packhost.realpath import with_separator, without_device_prefix
 
 MAX_DEPTH = 100
 """The most folders that a path may lead through. Each check of a path looks at every one of them."""
@@ -70,7 +70,7 @@ def walk(top: Path) -> Iterator[tuple[str, os.stat_result]]:
             yield path, status
             if is_folder(status):
                 names = sorted(os.listdir(path))  # noqa: PTH208
-                pending += [f"{path.rstrip(os.sep)}{os.sep}{name}" for name in names]
+                pending += [with_separator(path) + name for name in names]
         except FileNotFoundError:  # Another program has removed it since its folder was listed.
             if path == str(top):
                 raise

@@ -16,8 +16,8 @@ from packhost.config.locate import (
     FILE_NAME,
     load_config,
     named_config_file,
+    nearest_project_config,
     parse_project_config,
-    project_config_files,
     user_config_file,
 )
 from packhost.config.saving import save
@@ -135,7 +135,7 @@ def open_scope(config: Config) -> ConfigEdit:
     if config.is_named or not (session.project and config.files):
         return open_config(session, config.file if config.is_named else None)
     is_users_alone = config.file == user_config_file()
-    found = next(filter(Path.is_file, project_config_files(session)), session.project / FILE_NAME)
+    found = nearest_project_config(session) or session.project / FILE_NAME
     return open_project_config(session, found if is_users_alone or not config.file else config.file)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packhost.config.config import Config
-from packhost.config.locate import FILE_NAME, parse_project_config, project_config_files, read_config_file
+from packhost.config.locate import FILE_NAME, nearest_project_config, parse_project_config, read_config_file
 from packhost.manage.prompter import Prompter
 from packhost.session import Session
 from packhost.state.trust import trust
@@ -46,12 +46,12 @@ class TrustPlan:
 
 
 def plan_trust(session: Session, given: Path | None = None) -> TrustPlan:
-    file = session.locate(given or next(filter(Path.is_file, project_config_files(session)), FILE_NAME))
+    file = session.locate(given or nearest_project_config(session) or FILE_NAME)
     content = read_config_file(file)
     return TrustPlan(file, content, parse_project_config(session, file, content))
 
 
 def untrusted_file(config: Config) -> Path | None:
     """Return the project's mcp.toml, if it is passed over for want of trust."""
-    nearest = next(filter(Path.is_file, project_config_files(config.session)), None)
+    nearest = nearest_project_config(config.session)
     return nearest if config.notice and nearest not in config.files else None

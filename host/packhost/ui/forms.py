@@ -62,7 +62,7 @@ class Field:
     @property
     def stamp(self) -> str:
         """A digest of `texts`. It goes out with the form, to tell later who has changed the field."""
-        return json_digest(self.texts)[:16]
+        return _stamp_of(self.texts)
 
     @staticmethod
     def spell(value: Any) -> str:
@@ -124,7 +124,7 @@ def read_form(fields: Sequence[Field], form: QueryParams) -> Reading:
             continue
         if value is None and field.required:
             problems[field.name,] = "This is required."
-        if json_digest(texts)[:16] != (stamp := form.get(f"{field.name} was", field.stamp)):
+        if _stamp_of(texts) != (stamp := form.get(f"{field.name} was", field.stamp)):
             reading.changes[field.name] = value
             reading.conflicts.extend([field.name] * (stamp != field.stamp))
     if problems:
@@ -141,6 +141,10 @@ def fields_of(schema: Json, text_kind: Kind = "text") -> list[Field]:
         for name, part in properties.items()
     ]
     return sorted(fields, key=lambda field: not field.required)
+
+
+def _stamp_of(texts: list[str]) -> str:
+    return json_digest(texts)[:16]
 
 
 def _field(name: str, schema: Json, root: Json, text_kind: Kind) -> Field:

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from packhost.calls import Json
 from packhost.config.config import Config
-from packhost.config.locate import project_config_files
+from packhost.config.locate import nearest_project_config
 from packhost.errors import InvalidValues, NotFound
 from packhost.manage.activity import CallIndex
 from packhost.manage.changes import Changes
@@ -53,7 +53,7 @@ class Services:
         self.first_id = USER
         if session.project and not named:
             id = self.add_project(str(session.project))
-            self.first_id = id if any(map(Path.is_file, project_config_files(session))) else USER
+            self.first_id = id if nearest_project_config(session) else USER
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -76,8 +76,7 @@ class Services:
         if not (path.is_dir() and can_be_project(path, self._session.environment)):
             problem = f"{path} is {'too broad to be a project' if path.is_dir() else 'not a folder'}."
             raise InvalidValues.of("folder", problem)
-        self.projects[id := json_digest(path)[:12]] = path
-        return id
+        return self._remember_project(path)
 
     async def store(self, workspace: Workspace) -> Store:
         """Return a workspace's store, whose index stays loaded until the config changes."""
@@ -110,7 +109,11 @@ class Services:
         self._asked_at = time.monotonic()
         self._statuses = await run_in_thread(host_statuses, except_pid=os.getpid())
         for project in () if self._named else filter(None, (status["project"] for status in self._statuses)):
-            self.projects[json_digest(Path(project))[:12]] = Path(project)
+            self._remember_project(Path(project))
+
+    def _remember_project(self, path: Path) -> str:
+        self.projects[id := json_digest(path)[:12]] = path
+        return id
 
     def _session_of(self, id: str) -> Session:
         if id == USER:
